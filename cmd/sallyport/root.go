@@ -1,0 +1,79 @@
+package main
+
+import (
+	"encoding/json"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+)
+
+// version is set by the packaging scripts; other builds report the module's version.
+var version string
+
+var registered = map[string][]func() *cobra.Command{}
+
+// register adds a command below "", "ids" or "biometric".
+func register(parent string, build func() *cobra.Command) {
+	registered[parent] = append(registered[parent], build)
+}
+
+func below(parent string) (commands []*cobra.Command) {
+	for _, build := range registered[parent] {
+		commands = append(commands, build())
+	}
+	return commands
+}
+
+func newRootCommand() *cobra.Command {
+	root := group("sallyport", "A reverse proxy with two doors: intrusion detection, then biometric sign-in", below("")...)
+	root.AddCommand(
+		group("ids", "Train and try the first door's models", below("ids")...),
+		group("biometric", "Train and measure the second door's matchers", below("biometric")...),
+	)
+	root.Version = buildVersion()
+	root.SilenceErrors, root.SilenceUsage = true, true
+	return root
+}
+
+// group returns a command that only holds others. Calling it without one of them is wrong usage.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, SuggestionsMinimumDistance: 2}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			cmd.PrintErr(cmd.UsageString())
+			return usagef("%s needs a command", cmd.CommandPath())
+		}
+		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+			return usagef("unknown command %q; did you mean %q?", args[0], near[0])
+		}
+		return usagef("unknown command %q", args[0])
+	}
+	cmd.Args = cobra.ArbitraryArgs
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+func buildVersion() string {
+	if version != "" {
+		return version
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+// configFlag adds the flag that every admin command takes.
+func configFlag(cmd *cobra.Command) *string {
+	return cmd.PersistentFlags().StringP("config", "c", "config.hcl", "the gateway's config file")
+}
+
+func jsonFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("json", false, "print JSON")
+}
+
+func printJSON(cmd *cobra.Command, value any) error {
+	encoder := json.NewEncoder(cmd.OutOrStdout())
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}

@@ -1,0 +1,56 @@
+// Package imaging reads the images that people and scanners save, and holds the filters that the traits share.
+package imaging
+
+// Image is an upright picture with 8 bits a sample.
+type Image struct {
+	Width, Height int
+	// Channels is 1 for grey or 3 for red, green and blue.
+	Channels int
+	// Pix holds one whole plane after another, each row by row.
+	Pix []uint8
+	// DPI is the scanner's resolution, or 0 if unknown.
+	DPI int
+}
+
+// New returns a black image.
+func New(width, height, channels int) *Image {
+	return &Image{Width: width, Height: height, Channels: channels, Pix: make([]uint8, width*height*channels)}
+}
+
+// Channel returns one plane of Pix, not a copy.
+func (m *Image) Channel(c int) []uint8 {
+	size := m.Width * m.Height
+	return m.Pix[c*size : (c+1)*size]
+}
+
+// Plane is one channel in floating point, row by row. Brightness runs from 0 to 255.
+type Plane struct {
+	Width, Height int
+	Pix           []float32
+}
+
+// NewPlane returns a plane of zeros.
+func NewPlane(width, height int) *Plane {
+	return &Plane{Width: width, Height: height, Pix: make([]float32, width*height)}
+}
+
+// Row returns one row of Pix, not a copy.
+func (p *Plane) Row(y int) []float32 {
+	return p.Pix[y*p.Width : (y+1)*p.Width]
+}
+
+// Luma returns the image's brightness, weighted as in ITU-R BT.601.
+func (m *Image) Luma() *Plane {
+	p := NewPlane(m.Width, m.Height)
+	if m.Channels == 1 {
+		for i, v := range m.Pix {
+			p.Pix[i] = float32(v)
+		}
+		return p
+	}
+	red, green, blue := m.Channel(0), m.Channel(1), m.Channel(2)
+	for i := range p.Pix {
+		p.Pix[i] = 0.299*float32(red[i]) + 0.587*float32(green[i]) + 0.114*float32(blue[i])
+	}
+	return p
+}

@@ -1,0 +1,71 @@
+// Package testenv finds what some tests need beyond Go: data sets, programs and root.
+// A test that lacks one skips with the reason, or fails when SALLYPORT_NO_SKIP is set, as it is in CI.
+package testenv
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"testing"
+)
+
+// Data returns a path below SALLYPORT_DATA, the folder of real data sets.
+func Data(tb testing.TB, elem ...string) string {
+	tb.Helper()
+	root := Variable(tb, "SALLYPORT_DATA", "the folder of real data sets")
+	path := filepath.Join(append([]string{root}, elem...)...)
+	if _, err := os.Stat(path); err != nil {
+		missing(tb, err.Error())
+	}
+	return path
+}
+
+// FacePack returns the path of the face pack's npm tarball.
+func FacePack(tb testing.TB) string {
+	tb.Helper()
+	return Variable(tb, "SALLYPORT_FACE_PACK", "the file from `npm pack @vladmandic/face-api@1.7.15`")
+}
+
+// Postgres returns the URL of a PostgreSQL server on which tests may create databases.
+func Postgres(tb testing.TB) string {
+	tb.Helper()
+	return Variable(tb, "SALLYPORT_POSTGRES", "the URL of a PostgreSQL server for tests")
+}
+
+// Variable returns an environment variable that names the thing described.
+func Variable(tb testing.TB, name, description string) string {
+	tb.Helper()
+	value := os.Getenv(name)
+	if value == "" {
+		missing(tb, "needs "+name+": "+description)
+	}
+	return value
+}
+
+// Program returns the path of an installed program.
+func Program(tb testing.TB, name string) string {
+	tb.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		missing(tb, "needs "+name+" on PATH")
+	}
+	return path
+}
+
+// Root marks a test that captures packets or makes network namespaces.
+func Root(tb testing.TB) {
+	tb.Helper()
+	if runtime.GOOS != "linux" || os.Geteuid() != 0 {
+		missing(tb, "needs root on Linux")
+	}
+	Variable(tb, "SALLYPORT_ROOT_TESTS", "set it to 1 to let tests make network namespaces")
+}
+
+func missing(tb testing.TB, reason string) {
+	tb.Helper()
+	if os.Getenv("SALLYPORT_NO_SKIP") != "" {
+		tb.Fatal(reason)
+	}
+	tb.Skip(reason)
+}
