@@ -1,0 +1,132 @@
+package imaging
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"math"
+)
+
+// metadata is what the decoders leave out. Zero means unknown: damaged metadata does not spoil a picture.
+type metadata struct{ orientation, dpi int }
+
+const (
+	metresPerInch      = 0.0254
+	centimetresPerInch = 2.54
+)
+
+// scannerDPI keeps only a resolution that a scanner could have meant. Cameras and editors write 72, 96 or the like
+// whatever the picture shows, and no ridge can be seen at those.
+func scannerDPI(dpi float64) int {
+	if dpi >= 200 && dpi <= 20_000 {
+		return int(math.Round(dpi))
+	}
+	return 0
+}
+
+func jpegMetadata(data []byte) metadata {
+	const app0, app1, startOfScan = 0xe0, 0xe1, 0xda
+	var exif metadata
+	jfifDPI := 0
+	for rest := data[2:]; len(rest) >= 4 && rest[0] == 0xff && rest[1] != startOfScan; {
+		if rest[1] == 0xff {
+			rest = rest[1:]
+			continue
+		}
+		end := 2 + int(binary.BigEndian.Uint16(rest[2:]))
+		if end < 4 || end > len(rest) {
+			break
+		}
+		switch body := rest[4:end]; {
+		case rest[1] == app0 && len(body) >= 12 && string(body[:5]) == "JFIF\x00":
+			jfifDPI = scannerDPI(float64(binary.BigEndian.Uint16(body[8:])) * unitsPerInch(int(body[7])+1))
+		case rest[1] == app1 && bytes.HasPrefix(body, []byte(exifPrefix)):
+			exif = tiffMetadata(body)
+		}
+		rest = rest[end:]
+	}
+	return metadata{exif.orientation, cmp.Or(jfifDPI, exif.dpi)}
+}
+
+// unitsPerInch converts TIFF's ResolutionUnit, which is one more than JFIF's.
+func unitsPerInch(unit int) float64 {
+	switch unit {
+	case 2:
+		return 1
+	case 3:
+		return centimetresPerInch
+	}
+	return 0
+}
+
+func pngMetadata(data []byte) metadata {
+	var exif metadata
+	dpi := 0
+	for kind, body := range PNGChunks(data) {
+		switch {
+		case kind == "eXIf":
+			exif = tiffMetadata(body)
+		case kind == "pHYs" && len(body) == 9 && body[8] == 1:
+			dpi = scannerDPI(float64(binary.BigEndian.Uint32(body)) * metresPerInch)
+		}
+	}
+	return metadata{exif.orientation, cmp.Or(dpi, exif.dpi)}
+}
+
+func bmpMetadata(data []byte) metadata {
+	const pixelsPerMetreAt = 38
+	if len(data) < pixelsPerMetreAt+4 {
+		return metadata{}
+	}
+	return metadata{dpi: scannerDPI(float64(binary.LittleEndian.Uint32(data[pixelsPerMetreAt:])) * metresPerInch)}
+}
+
+func webpMetadata(data []byte) metadata {
+	for rest := data[12:]; len(rest) >= 8; {
+		size := int64(binary.LittleEndian.Uint32(rest[4:]))
+		if size > int64(len(rest)-8) {
+			break
+		}
+		if string(rest[:4]) == "EXIF" {
+			return tiffMetadata(rest[8:][:size])
+		}
+		rest = rest[min(8+size+size%2, int64(len(rest))):]
+	}
+	return metadata{}
+}
+
+const exifPrefix = "Exif\x00\x00"
+
+// tiffMetadata reads the first directory of a TIFF file, or of an EXIF block, which has the same form.
+func tiffMetadata(data []byte) (meta metadata) {
+	const orientationTag, resolutionTag, unitTag, entrySize = 274, 282, 296, 12
+	data = bytes.TrimPrefix(data, []byte(exifPrefix))
+	if len(data) < 8 {
+		return meta
+	}
+	var order binary.ByteOrder = binary.BigEndian
+	if data[0] == 'I' {
+		order = binary.LittleEndian
+	}
+	follow := func(offset []byte) []byte { return data[min(int64(order.Uint32(offset)), int64(len(data))):] }
+	directory := follow(data[4:])
+	if len(directory) < 2 {
+		return meta
+	}
+	resolution, unit := 0.0, 2
+	for i := range min(int(order.Uint16(directory)), (len(directory)-2)/entrySize) {
+		entry := directory[2+i*entrySize:]
+		switch value := entry[8:]; order.Uint16(entry) {
+		case orientationTag:
+			meta.orientation = int(order.Uint16(value))
+		case unitTag:
+			unit = int(order.Uint16(value))
+		case resolutionTag:
+			if ratio := follow(value); len(ratio) >= 8 {
+				resolution = float64(order.Uint32(ratio)) / float64(order.Uint32(ratio[4:]))
+			}
+		}
+	}
+	meta.dpi = scannerDPI(resolution * unitsPerInch(unit))
+	return meta
+}

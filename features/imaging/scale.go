@@ -1,0 +1,128 @@
+package imaging
+
+import "math"
+
+// Sample returns the brightness at a point, interpolated between the four nearest pixels.
+// Pixel centres lie at whole numbers, and edges are extended.
+func (p *Plane) Sample(x, y float32) float32 {
+	x, y = clamp(x, float32(p.Width-1)), clamp(y, float32(p.Height-1))
+	left, top := int(x), int(y)
+	fx, fy := x-float32(left), y-float32(top)
+	right := min(left+1, p.Width-1)
+	above, below := top*p.Width, min(top+1, p.Height-1)*p.Width
+	upper := p.Pix[above+left] + fx*(p.Pix[above+right]-p.Pix[above+left])
+	lower := p.Pix[below+left] + fx*(p.Pix[below+right]-p.Pix[below+left])
+	return upper + fy*(lower-upper)
+}
+
+// clamp keeps v between 0 and high. NaN gives 0.
+func clamp(v, high float32) float32 {
+	if v > high {
+		return high
+	}
+	if v > 0 {
+		return v
+	}
+	return 0
+}
+
+// Image returns the plane as a grey image, rounded and clipped to 8 bits.
+func (p *Plane) Image() *Image {
+	m := New(p.Width, p.Height, 1)
+	quantise(m.Pix, p.Pix)
+	return m
+}
+
+func quantise(dst []uint8, src []float32) {
+	for i, v := range src {
+		dst[i] = uint8(clamp(v, 255) + 0.5)
+	}
+}
+
+// Resize returns the plane at another size: by area where it shrinks, and by linear interpolation where it grows.
+func (p *Plane) Resize(width, height int) *Plane {
+	out := NewPlane(width, height)
+	if len(p.Pix) == 0 {
+		return out
+	}
+	columns, line := spans(p.Width, width), make([]float32, p.Width)
+	for y, rows := range spans(p.Height, height) {
+		weightedSum(line, p.Pix[rows.start*p.Width:], p.Width, rows.weights)
+		resample(out.Row(y), line, columns)
+	}
+	return out
+}
+
+// Resize returns the image at another size, as Plane.Resize does. DPI is scaled with the width.
+func (m *Image) Resize(width, height int) *Image {
+	out := New(width, height, m.Channels)
+	if len(m.Pix) == 0 {
+		return out
+	}
+	if m.DPI > 0 {
+		out.DPI = max(1, (m.DPI*width+m.Width/2)/m.Width)
+	}
+	columns, rowSpans := spans(m.Width, width), spans(m.Height, height)
+	line, scaled := make([]float32, m.Width), make([]float32, width)
+	for c := range m.Channels {
+		for y, rows := range rowSpans {
+			weightedByteSum(line, m.Channel(c)[rows.start*m.Width:], m.Width, rows.weights)
+			resample(scaled, line, columns)
+			quantise(out.Channel(c)[y*width:], scaled)
+		}
+	}
+	return out
+}
+
+// Fit returns the image shrunk to at most maxPixels, or the image itself if it is no larger.
+func (m *Image) Fit(maxPixels int) *Image {
+	if m.Width*m.Height <= maxPixels {
+		return m
+	}
+	scale := math.Sqrt(float64(maxPixels) / float64(m.Width*m.Height))
+	width := min(max(1, int(float64(m.Width)*scale)), maxPixels)
+	return m.Resize(width, min(max(1, int(float64(m.Height)*scale)), maxPixels/width))
+}
+
+// span is the run of source pixels that make one scaled pixel.
+type span struct {
+	start   int
+	weights []float32
+}
+
+func spans(from, to int) []span {
+	all := make([]span, to)
+	scale := float64(from) / float64(to)
+	// A box one pixel wide, laid over two pixels, is linear interpolation.
+	half := max(scale, 1) / 2
+	weights := make([]float32, 0, from+2*to)
+	for i := range all {
+		centre := (float64(i) + 0.5) * scale
+		low, high := max(centre-half, 0), min(centre+half, float64(from))
+		first := len(weights)
+		for j := math.Floor(low); j < high; j++ {
+			weights = append(weights, float32(min(j+1, high)-max(j, low)))
+		}
+		all[i] = span{int(low), normalise(weights[first:])}
+	}
+	return all
+}
+
+func resample(dst, src []float32, spans []span) {
+	for i, s := range spans {
+		var sum float32
+		for k, v := range src[s.start:][:len(s.weights)] {
+			sum += s.weights[k] * v
+		}
+		dst[i] = sum
+	}
+}
+
+func weightedByteSum(dst []float32, src []uint8, stride int, weights []float32) {
+	clear(dst)
+	for k, w := range weights {
+		for i, v := range src[k*stride:][:len(dst)] {
+			dst[i] += w * float32(v)
+		}
+	}
+}
