@@ -5,6 +5,7 @@ import (
 	"image"
 	"image/color"
 	"image/draw"
+	"slices"
 )
 
 func convert(src image.Image) *Image {
@@ -31,10 +32,29 @@ func convert(src image.Image) *Image {
 			r[x], g[x], b[x] = pixel[0]+white, pixel[1]+white, pixel[2]+white
 		}
 	}
-	if bytes.Equal(red, green) && bytes.Equal(red, blue) {
-		m.Channels, m.Pix = 1, bytes.Clone(red)
+	if onlyGrey(src.ColorModel()) {
+		return m.Simplest()
 	}
 	return m
+}
+
+func onlyGrey(model color.Model) bool {
+	palette, ok := model.(color.Palette)
+	if !ok {
+		return model == color.Gray16Model
+	}
+	return !slices.ContainsFunc(palette, func(c color.Color) bool {
+		r, g, b, _ := c.RGBA()
+		return r != g || r != b
+	})
+}
+
+// Simplest returns the image with one channel if its three are the same, and otherwise the image itself.
+func (m *Image) Simplest() *Image {
+	if m.Channels == 1 || !bytes.Equal(m.Channel(0), m.Channel(1)) || !bytes.Equal(m.Channel(0), m.Channel(2)) {
+		return m
+	}
+	return &Image{Width: m.Width, Height: m.Height, Channels: 1, Pix: bytes.Clone(m.Channel(0)), DPI: m.DPI}
 }
 
 // rowReader returns a function that fills line with one row of src.

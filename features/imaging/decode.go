@@ -69,7 +69,7 @@ func Open(path string) (*Image, error) {
 }
 
 // Decode reads an image, turns it upright and lays anything transparent on white.
-// An image in which every pixel is grey has one channel, however it was saved.
+// A file that can hold only greys gives one channel, and any other gives three.
 func Decode(r io.Reader) (*Image, error) {
 	data, err := io.ReadAll(io.LimitReader(r, MaxFileBytes+1))
 	switch {

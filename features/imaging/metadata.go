@@ -15,10 +15,16 @@ const (
 	centimetresPerInch = 2.54
 )
 
+// The range of resolutions at which a finger can have been scanned.
+const (
+	MinDPI = 200
+	MaxDPI = 9600
+)
+
 // scannerDPI keeps only a resolution that a scanner could have meant. Cameras and editors write 72, 96 or the like
 // whatever the picture shows, and no ridge can be seen at those.
 func scannerDPI(dpi float64) int {
-	if dpi >= 200 && dpi <= 20_000 {
+	if dpi >= MinDPI-0.5 && dpi <= MaxDPI {
 		return int(math.Round(dpi))
 	}
 	return 0
