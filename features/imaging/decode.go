@@ -12,7 +12,6 @@ import (
 	"os"
 	"strings"
 
-	"golang.org/x/image/bmp"
 	"golang.org/x/image/tiff"
 	"golang.org/x/image/webp"
 )
@@ -39,12 +38,12 @@ type format struct {
 var formats = []format{
 	{"JPEG", []string{"\xff\xd8\xff"}, jpeg.DecodeConfig, jpeg.Decode, jpegMetadata},
 	{"PNG", []string{PNGSignature}, png.DecodeConfig, png.Decode, pngMetadata},
-	{"BMP", []string{"BM????\x00\x00\x00\x00"}, bmp.DecodeConfig, bmp.Decode, bmpMetadata},
+	{"BMP", []string{"BM????\x00\x00\x00\x00"}, bmpConfig, bmpDecode, bmpMetadata},
 	{"TIFF", []string{"II*\x00", "MM\x00*"}, tiff.DecodeConfig, tiff.Decode, tiffMetadata},
 	{"PGM", []string{"P2", "P5"}, netpbmConfig, netpbmDecode, nil},
 	{"PPM", []string{"P3", "P6"}, netpbmConfig, netpbmDecode, nil},
 	{"GIF", []string{"GIF87a", "GIF89a"}, gif.DecodeConfig, gif.Decode, nil},
-	{"WebP", []string{"RIFF????WEBP"}, webp.DecodeConfig, webp.Decode, webpMetadata},
+	{"WebP", []string{"RIFF????WEBP"}, webp.DecodeConfig, webpDecode, webpMetadata},
 	{name: "AVIF", magic: []string{"????ftypavi"}},
 	{name: "HEIC", magic: []string{"????ftyphe", "????ftypmif1", "????ftypmsf1"}},
 	{name: "WSQ", magic: []string{"\xff\xa0\xff"}},
@@ -132,7 +131,7 @@ func (f format) unreadable(err error) error {
 	if errors.Is(err, io.EOF) || strings.Contains(err.Error(), io.ErrUnexpectedEOF.Error()) {
 		return fmt.Errorf("the %s file is cut short", f.name)
 	}
-	return fmt.Errorf("the %s file cannot be read: %w", f.name, err)
+	return fmt.Errorf("the %s file is damaged, or of a kind that must be saved as PNG first: %w", f.name, err)
 }
 
 func checkSize(width, height int) error {

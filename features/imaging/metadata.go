@@ -80,11 +80,10 @@ func pngMetadata(data []byte) metadata {
 }
 
 func bmpMetadata(data []byte) metadata {
-	const pixelsPerMetreAt = 38
-	if len(data) < pixelsPerMetreAt+4 {
+	if len(data) < bmpResolutionAt+4 {
 		return metadata{}
 	}
-	return metadata{dpi: scannerDPI(float64(binary.LittleEndian.Uint32(data[pixelsPerMetreAt:])) * metresPerInch)}
+	return metadata{dpi: scannerDPI(float64(binary.LittleEndian.Uint32(data[bmpResolutionAt:])) * metresPerInch)}
 }
 
 func webpMetadata(data []byte) metadata {
