@@ -1,0 +1,136 @@
+package iris
+
+import "math/bits"
+
+// The regions are sectors of 45 degrees, clockwise from the right.
+const (
+	RegionCount  = 8
+	RegionInputs = 5
+)
+
+// InputNames names the inputs of a region. The Gabor and Canny inputs are evidence of agreement: about
+// 0 for different eyes or a hidden sector, and about 1 for a clear view of the same eye.
+var InputNames = [RegionInputs]string{"gabor_fibres", "gabor_slants", "gabor_inner", "canny_edges", "overlap"}
+
+// Comparison is how alike two irises are.
+type Comparison struct {
+	// Score is the agreement of the codes in standard deviations of chance. Higher is closer.
+	Score   float32
+	Regions [RegionCount][RegionInputs]float32
+}
+
+const (
+	sectorColumns = columns / RegionCount
+	maxRotation   = 32 // columns to either side, or 45 degrees
+	innerRows     = 1<<(codeRows/2*bitsPerRow) - 1
+	allRows       = 1<<(codeRows*bitsPerRow) - 1
+)
+
+// tally counts the bits that both codes know, and how many of those differ.
+type tally struct{ known, differing int }
+
+func (t tally) plus(o tally) tally { return tally{t.known + o.known, t.differing + o.differing} }
+
+// lead is agreements less disagreements.
+func (t tally) lead() float32 { return float32(t.known - 2*t.differing) }
+
+// evidence is the lead in units that chance spreads alike, however much of the iris is hidden.
+func (t tally) evidence() float32 { return t.lead() / sqrt(float32(t.known)+1) }
+
+// alignment moves the enrolled code by whole columns and rows.
+type alignment struct{ turn, lift int }
+
+// count compares the chosen rows of one sector. Neighbouring columns say much the same, so it reads every second one.
+func count(probe, enrolled *layer, sector int, a alignment, rows uint64) tally {
+	var t tally
+	up, down := uint(max(a.lift, 0)*bitsPerRow)&63, uint(max(-a.lift, 0)*bitsPerRow)&63
+	for c := sector * sectorColumns; c < (sector+1)*sectorColumns; c += 2 {
+		p, e := probe[wrap(c)], enrolled[wrap(c+a.turn)]
+		known := p.Known & (e.Known << up >> down) & rows
+		t.known += bits.OnesCount64(known)
+		t.differing += bits.OnesCount64(known & (p.Sign ^ e.Sign<<up>>down))
+	}
+	return t
+}
+
+func countPhase(probe, enrolled *Template, sector int, a alignment) tally {
+	return count(&probe.layers[fibreLayer], &enrolled.layers[fibreLayer], sector, a, allRows).
+		plus(count(&probe.layers[slantLayer], &enrolled.layers[slantLayer], sector, a, allRows))
+}
+
+// bestRotation finds the tilt of the head at which the whole codes agree most.
+func bestRotation(probe, enrolled *Template) int {
+	best, bestEvidence := 0, float32(-1e9)
+	for turn := -maxRotation; turn <= maxRotation; turn++ {
+		var whole tally
+		for sector := range RegionCount {
+			whole = whole.plus(countPhase(probe, enrolled, sector, alignment{turn: turn}))
+		}
+		if e := whole.evidence() - turnCost*abs(float32(turn)); e > bestEvidence {
+			best, bestEvidence = turn, e
+		}
+	}
+	return best
+}
+
+var turnCost, slackCost, liftCost = float32(0.1), float32(0.5), float32(0.5)
+var slack = 2
+var cw = float32(1)
+
+// bestAlignment lets one sector slip a little, as it does when the gaze or the pupil changes.
+func bestAlignment(probe, enrolled *Template, sector, rotation int) alignment {
+	best, bestEvidence := alignment{turn: rotation}, float32(-1e9)
+	for slip := -slack; slip <= slack; slip++ {
+		for lift := -1; lift <= 1; lift++ {
+			a := alignment{rotation + slip, lift}
+			e := countPhase(probe, enrolled, sector, a).evidence() - slackCost*abs(float32(slip)) - liftCost*abs(float32(lift))
+			if e > bestEvidence {
+				best, bestEvidence = a, e
+			}
+		}
+	}
+	return best
+}
+
+// measureRedundancy sums the code's squared autocorrelation, which is the factor by which the variance
+// of chance agreement exceeds that of independent bits. A blurred or striped iris has few independent
+// bits, and would otherwise match strangers more often than a sharp one does.
+func (t *Template) measureRedundancy() {
+	t.redundancy = 1
+	for lift := range 5 {
+		for turn := -24; turn <= 24; turn += 2 {
+			if lift == 0 && turn <= 0 {
+				continue // the rest stands for its mirror image too
+			}
+			var whole tally
+			for sector := range RegionCount {
+				whole = whole.plus(countPhase(t, t, sector, alignment{turn, lift}))
+			}
+			correlation := whole.lead() / float32(whole.known+1)
+			t.redundancy += 2 * correlation * correlation
+		}
+	}
+}
+
+// Compare aligns two irises and measures their agreement, as a whole and sector by sector.
+func Compare(probe, enrolled *Template) Comparison {
+	var result Comparison
+	var whole tally
+	rotation := bestRotation(probe, enrolled)
+	for sector := range RegionCount {
+		a := bestAlignment(probe, enrolled, sector, rotation)
+		of := func(l int, rows uint64) tally { return count(&probe.layers[l], &enrolled.layers[l], sector, a, rows) }
+		fibres, slants, edges := of(fibreLayer, allRows), of(slantLayer, allRows), of(cannyLayer, allRows)
+		inner := of(fibreLayer, innerRows).plus(of(slantLayer, innerRows))
+		whole = whole.plus(fibres).plus(slants)
+		if cw > 0 {
+			whole = whole.plus(edges)
+		}
+		result.Regions[sector] = [RegionInputs]float32{
+			fibres.evidence() / 16, slants.evidence() / 16, inner.evidence() / 16, edges.evidence() / 16,
+			float32(fibres.known+slants.known) / (sectorColumns / 2 * codeRows * bitsPerRow),
+		}
+	}
+	result.Score = (whole.evidence() - turnCost*abs(float32(rotation))) / sqrt(sqrt(probe.redundancy*enrolled.redundancy))
+	return result
+}

@@ -1,0 +1,150 @@
+package iris
+
+// contour is a nearly circular boundary. Its radius around the centre is a Fourier series in the
+// angle: the first harmonic moves it, and the second makes it oval, as an eye that looks aside is.
+type contour struct {
+	x, y  float32
+	terms [contourTerms]float32
+}
+
+const contourTerms = 5
+
+func harmonics(d direction) [contourTerms]float32 {
+	return [contourTerms]float32{1, d.x, d.y, d.x*d.x - d.y*d.y, 2 * d.x * d.y}
+}
+
+func contourOf(c circle) contour { return contour{c.x, c.y, [contourTerms]float32{c.r}} }
+
+func (c *contour) radius(d direction) float32 {
+	var r float32
+	for i, h := range harmonics(d) {
+		r += h * c.terms[i]
+	}
+	return r
+}
+
+func (c *contour) point(d direction) (x, y float32) {
+	r := c.radius(d)
+	return c.x + r*d.x, c.y + r*d.y
+}
+
+// circle returns the circle that is closest to the contour.
+func (c *contour) circle() circle {
+	return circle{x: c.x + c.terms[1], y: c.y + c.terms[2], r: c.terms[0]}
+}
+
+// edgePoint is where a ray from a contour's centre crosses the boundary.
+type edgePoint struct {
+	ray            direction
+	radius, weight float32
+}
+
+// edgePoints finds, on each ray that the lids leave open, the steepest rise in brightness within
+// reach of the circle. The rise is measured over span pixels to either side.
+func (p *patch) edgePoints(c circle, open lids, reach, span int) []edgePoint {
+	var points []edgePoint
+	profile, rise := make([]float32, 2*(reach+span)+1), make([]float32, 2*reach+1)
+	for _, d := range compass(96) {
+		if x, y := c.x+c.r*d.x, c.y+c.r*d.y; p.hiddenAt(x, y) || open.cover(x, y) {
+			continue
+		}
+		for i := range profile {
+			r := c.r + float32(i-reach-span)
+			profile[i] = p.smooth.Sample(c.x+r*d.x, c.y+r*d.y)
+		}
+		peak := 0
+		for i := range rise {
+			rise[i] = 0
+			for k := 1; k <= span; k++ {
+				rise[i] += (profile[i+span+k] - profile[i+span-k]) / float32(span)
+			}
+			if rise[i] > rise[peak] {
+				peak = i
+			}
+		}
+		if peak == 0 || peak == 2*reach || rise[peak] <= 0 {
+			continue
+		}
+		before, at, after := rise[peak-1], rise[peak], rise[peak+1]
+		offset := (after - before) / (2 * (2*at - before - after))
+		points = append(points, edgePoint{d, c.r + float32(peak-reach) + offset, at / (at + 15)})
+	}
+	return points
+}
+
+// fitContour refines a circle by least squares, reweighted so that points further off than
+// tolerance count little. Stiffness holds each term near the circle's where points are lacking.
+func fitContour(c circle, points []edgePoint, tolerance float32, stiffness [contourTerms]float32) contour {
+	start := contourOf(c)
+	fit := start
+	for range 6 {
+		var normal [contourTerms][contourTerms + 1]float32
+		for i, s := range stiffness {
+			normal[i][i], normal[i][contourTerms] = s, s*start.terms[i]
+		}
+		for _, p := range points {
+			miss := (p.radius - fit.radius(p.ray)) / tolerance
+			weight := p.weight / ((1 + miss*miss) * (1 + miss*miss))
+			h := harmonics(p.ray)
+			for i := range h {
+				for j := range h {
+					normal[i][j] += weight * h[i] * h[j]
+				}
+				normal[i][contourTerms] += weight * h[i] * p.radius
+			}
+		}
+		fit.terms = solve(normal)
+	}
+	return fit
+}
+
+// solve eliminates without pivoting, which is safe because the system is positive definite.
+func solve(m [contourTerms][contourTerms + 1]float32) (x [contourTerms]float32) {
+	for i := range m {
+		for j := range m {
+			if j == i {
+				continue
+			}
+			factor := m[j][i] / m[i][i]
+			for k := range m[j] {
+				m[j][k] -= factor * m[i][k]
+			}
+		}
+	}
+	for i := range x {
+		x[i] = m[i][contourTerms] / m[i][i]
+	}
+	return x
+}
+
+// segmentation says which pixels of a patch are iris.
+type segmentation struct {
+	pupil, limbus contour
+	lids          lids
+	shade         shading
+}
+
+// segment fits the pupil and the limbus apart, as they share neither centre nor shape. Lids and
+// boundaries are each found best once the other is known, so the boundaries are fitted twice.
+func (p *patch) segment() *segmentation {
+	field := newEdgeField(halve(p.smooth), 0.1)
+	pupil := p.eye.pupil.scaled(0.5)
+	pupil = field.search(compass(40), pupil.centre(), 3, 0.8*pupil.r, min(1.2*pupil.r, widestPupil*patchRadius/2)).scaled(2)
+	limbus := field.search(limbusArc(), circle{x: (pupil.x + p.eye.limbus.x) / 4, y: pupil.y / 2}, 3, 0.45*patchRadius, 0.55*patchRadius).scaled(2)
+
+	s := &segmentation{lids: lids{upper: parabola{height: limbus.y - 0.6*limbus.r}, lower: parabola{height: limbus.y + 0.85*limbus.r}}}
+	for pass := range 2 {
+		s.pupil = fitContour(pupil, p.edgePoints(pupil, s.lids, 4, 2), float32(1.2), [...]float32{0.1, 0.1, 0.1, float32(2), float32(2)})
+		pupil = s.pupil.circle()
+		if pass == 0 {
+			limbus.y = (limbus.y + pupil.y) / 2
+		}
+		s.limbus = fitContour(limbus, p.edgePoints(limbus, s.lids, 6, 4), float32(2), [...]float32{0.1, 0.1, float32(1), float32(30), float32(30)})
+		limbus = s.limbus.circle()
+		if pass == 0 {
+			s.shade = p.measureShading(pupil, limbus)
+			s.lids = p.findLids(pupil, limbus, &s.shade)
+		}
+	}
+	return s
+}

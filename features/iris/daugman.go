@@ -1,0 +1,121 @@
+package iris
+
+import (
+	"slices"
+
+	"github.com/sallyport-gateway/sallyport/features/imaging"
+)
+
+// circle is a boundary and how strongly the image supports it, from about 0 to 1.
+type circle struct{ x, y, r, score float32 }
+
+// scaled returns the circle in an image enlarged by factor.
+func (c circle) scaled(factor float32) circle {
+	return circle{(c.x+0.5)*factor - 0.5, (c.y+0.5)*factor - 0.5, c.r * factor, c.score}
+}
+
+// centre returns the circle's centre as a circle of no size.
+func (c circle) centre() circle { return circle{x: c.x, y: c.y} }
+
+// edgeField is an image's gradient, relative to its brightness and saturating at unit length, so that
+// exposure does not matter and a few lashes cannot outweigh a faint but complete boundary.
+type edgeField struct {
+	*imaging.Plane
+	gradient []direction
+}
+
+// newEdgeField takes the relative contrast a pixel at which an edge counts half.
+func newEdgeField(p *imaging.Plane, halfContrast float32) *edgeField {
+	f := &edgeField{p, make([]direction, len(p.Pix))}
+	floor := 0.12*brightnessAt(p.Pix, 0.9) + 1
+	for y := 1; y < p.Height-1; y++ {
+		above, row, below := p.Row(y-1), p.Row(y), p.Row(y+1)
+		for x := 1; x < p.Width-1; x++ {
+			falling, rising := below[x+1]-above[x-1], above[x+1]-below[x-1]
+			gx := (2*(row[x+1]-row[x-1]) + falling + rising) / 8
+			gy := (2*(below[x]-above[x]) + falling - rising) / 8
+			scale := 1 / (hypot(gx, gy) + halfContrast*(row[x]+floor))
+			f.gradient[y*p.Width+x] = direction{gx * scale, gy * scale}
+		}
+	}
+	return f
+}
+
+// pupilArc is the whole circle; limbusArc leaves out what the lids usually cover.
+func pupilArc() []direction { return compass(24) }
+func limbusArc() []direction {
+	return slices.DeleteFunc(compass(48), func(d direction) bool { return d.y < -0.45 || d.y > 0.8 })
+}
+
+// ring is an arc of one radius laid on the pixel grid.
+type ring []ringPoint
+
+type ringPoint struct {
+	dx, dy int
+	normal direction
+}
+
+func newRing(arc []direction, radius float32) ring {
+	points := make(ring, len(arc))
+	for i, d := range arc {
+		points[i] = ringPoint{round(radius * d.x), round(radius * d.y), d}
+	}
+	return points
+}
+
+// daugman is the integro-differential operator: the mean radial derivative along a ring.
+// Edges that cross the ring count against it.
+func (f *edgeField) daugman(x, y int, points ring) float32 {
+	var sum float32
+	width, height := f.Width, f.Height
+	for _, p := range points {
+		px, py := x+p.dx, y+p.dy
+		if uint(px) < uint(width) && uint(py) < uint(height) {
+			g := f.gradient[py*width+px]
+			sum += g.x*p.normal.x + g.y*p.normal.y - 0.5*abs(g.x*p.normal.y-g.y*p.normal.x)
+		}
+	}
+	return sum / float32(len(points))
+}
+
+// search maximises the operator over radii from least to most, and over centres that lie within
+// reach pixels of the given one. If that is a circle, the result stays clear of its blurred edge.
+func (f *edgeField) search(arc []direction, centre circle, reach, least, most float32) circle {
+	const clearance = 2.5
+	best := circle{centre.x, centre.y, least, -1}
+	cx, cy, span := round(centre.x), round(centre.y), round(reach)
+	for r := least; r <= most; r += max(0.5, 0.04*r) {
+		points := newRing(arc, r)
+		for dy := -span; dy <= span; dy++ {
+			for dx := -span; dx <= span; dx++ {
+				offset := hypot(float32(cx+dx)-centre.x, float32(cy+dy)-centre.y)
+				if dx*dx+dy*dy > span*span+span || (centre.r > 0 && abs(r-centre.r)-offset < clearance) {
+					continue
+				}
+				if score := f.daugman(cx+dx, cy+dy, points); score > best.score {
+					best = circle{float32(cx + dx), float32(cy + dy), r, score}
+				}
+			}
+		}
+	}
+	return best
+}
+
+// darkDiscs returns the circles of one radius, anywhere in the image, that could be a pupil or an iris.
+func (f *edgeField) darkDiscs(arc []direction, radius float32) []circle {
+	const leastScore = 0.2
+	var found []circle
+	points, r := newRing(arc, radius), round(radius)
+	for y := 1; y < f.Height-r; y++ {
+		row := f.gradient[y*f.Width:][:f.Width]
+		for x := r; x < f.Width-r; x++ {
+			if row[x+r].x < leastScore || -row[x-r].x < leastScore {
+				continue
+			}
+			if score := f.daugman(x, y, points); score > leastScore {
+				found = append(found, circle{float32(x), float32(y), radius, score})
+			}
+		}
+	}
+	return found
+}

@@ -1,0 +1,135 @@
+package iris
+
+// parabola is a lid's margin, written around the patch's middle column.
+type parabola struct{ height, slope, bend float32 }
+
+func (p parabola) at(x float32) float32 {
+	x -= patchSize / 2
+	return p.height + x*(p.slope+x*p.bend)
+}
+
+type lids struct{ upper, lower parabola }
+
+func (l lids) cover(x, y float32) bool { return y < l.upper.at(x) || y > l.lower.at(x) }
+
+const shadingRings = 10
+
+// shading is how bright this iris is where nothing covers it.
+type shading struct {
+	rings  [shadingRings]float32 // from the pupil outwards
+	tilt   float32               // relative change for each pixel to the right
+	spread float32               // the typical departure that the texture causes
+}
+
+// expected returns the brightness in column x at a depth from 0 (pupil) to 1 (limbus).
+func (s *shading) expected(x, depth float32) float32 {
+	at := min(max(depth*shadingRings-0.5, 0), shadingRings-1.001)
+	i := int(at)
+	return (s.rings[i] + (at-float32(i))*(s.rings[i+1]-s.rings[i])) * (1 + s.tilt*(x-patchSize/2))
+}
+
+// measureShading looks beside and below the pupil, where lids and lashes seldom reach.
+func (p *patch) measureShading(pupil, limbus circle) shading {
+	type probe struct{ x, depth, value float32 }
+	var s shading
+	var probes []probe
+	var values, left, right []float32
+	rays := compass(64)
+	for ring := range s.rings {
+		depth := (float32(ring) + 0.5) / shadingRings
+		r := pupil.r + depth*(limbus.r-pupil.r)
+		values = values[:0]
+		for _, d := range rays {
+			x, y := pupil.x+depth*(limbus.x-pupil.x)+r*d.x, pupil.y+depth*(limbus.y-pupil.y)+r*d.y
+			if d.y > -0.15 && r*d.y < 0.65*limbus.r && !p.hiddenAt(x, y) {
+				v := p.smooth.Sample(x, y)
+				values, probes = append(values, v), append(probes, probe{x, depth, v})
+			}
+		}
+		s.rings[ring] = max(median(values), 1)
+	}
+	for _, q := range probes {
+		if ratio := q.value / s.expected(q.x, q.depth); q.x < limbus.x-0.4*limbus.r {
+			left = append(left, ratio)
+		} else if q.x > limbus.x+0.4*limbus.r {
+			right = append(right, ratio)
+		}
+	}
+	s.tilt = min(max(median(right)-median(left), -0.4), 0.4) / (1.3 * limbus.r)
+	values = values[:0]
+	for _, q := range probes {
+		values = append(values, abs(q.value-s.expected(q.x, q.depth)))
+	}
+	s.spread = 1.48*median(values) + float32(3)
+	return s
+}
+
+// lidGrid is the side of the half-size grid on which lids are sought.
+const lidGrid = patchSize / 2
+
+// findLids picks the two parabolas that best cut off the pixels that do not look like this iris,
+// and that best follow an edge. Regions find a lid under thick lashes; edges find one as grey as the iris.
+func (p *patch) findLids(pupil, limbus circle, shade *shading) lids {
+	half := halve(p.smooth)
+	// above[y][x] is the evidence of covering in column x down to row y.
+	var above, edge [lidGrid][lidGrid]float32
+	th, ew := float32(1.8), float32(3)
+	for y := 1; y < lidGrid-1; y++ {
+		above[y] = above[y-1]
+		for x := range lidGrid {
+			px, py := float32(2*x)+0.5, float32(2*y)+0.5
+			inner, outer := hypot(px-pupil.x, py-pupil.y)-pupil.r, limbus.r-hypot(px-limbus.x, py-limbus.y)
+			if outer < 3 || abs(inner) < 3 || p.hiddenAt(px, py) {
+				continue
+			}
+			v := half.Row(y)[x]
+			departure := abs(v-shade.expected(px, inner/(inner+outer))) / shade.spread
+			if inner < 0 {
+				departure = th + (v-0.7*shade.rings[1])/shade.spread
+				departure = max(departure, th-0.3)
+			}
+			above[y][x] += min(max(departure-th, -1), 1)
+			rise := abs(half.Row(y + 1)[x]-half.Row(y - 1)[x]) / shade.spread
+			edge[y][x] = ew * (min(rise, 4) - 1) / 3
+		}
+	}
+	var upper, lower [lidGrid][lidGrid]float32
+	for y := 1; y < lidGrid-1; y++ {
+		for x := range lidGrid {
+			upper[y][x] = above[y][x] + edge[y][x]
+			lower[y][x] = above[lidGrid-2][x] - above[y][x] + edge[y][x]
+		}
+	}
+	l := lids{
+		upper: bestParabola(&upper, limbus.y-1.1*limbus.r, pupil.y, []float32{0.002, 0.004, 0.006, 0.009}),
+		lower: bestParabola(&lower, pupil.y+0.6*pupil.r, limbus.y+1.1*limbus.r, []float32{-0.001, -0.003, -0.005}),
+	}
+	l.upper.height += float32(3)
+	l.lower.height -= float32(2)
+	return l
+}
+
+// bestParabola maximises the sum of gain along a parabola whose height lies between top and bottom.
+func bestParabola(gain *[lidGrid][lidGrid]float32, top, bottom float32, bends []float32) parabola {
+	var best parabola
+	bestSum := float32(-1e9)
+	for _, bend := range bends {
+		for tilt := -4; tilt <= 4; tilt++ {
+			shape := parabola{0, 0.09 * float32(tilt), bend}
+			var drop [lidGrid]int
+			for x := range drop {
+				drop[x] = round(shape.at(float32(2*x)) / 2)
+			}
+			for y := round(top / 2); y <= round(bottom/2); y++ {
+				var sum float32
+				for x, dy := range drop {
+					sum += gain[min(max(y+dy, 1), lidGrid-2)][x]
+				}
+				if sum > bestSum {
+					bestSum, best = sum, parabola{float32(2*y) + 0.5, shape.slope, bend}
+				}
+			}
+		}
+	}
+	return best
+}

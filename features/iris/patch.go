@@ -1,0 +1,94 @@
+package iris
+
+import (
+	"image"
+
+	"github.com/sallyport-gateway/sallyport/features/imaging"
+)
+
+// Every eye is resampled to one size and brightness, so that no later step depends on the camera.
+const (
+	patchSize       = 160
+	patchRadius     = 60
+	patchBrightness = 100 // of the iris
+)
+
+// patch is the square around the iris.
+type patch struct {
+	grey   *imaging.Plane // with reflections filled in
+	smooth *imaging.Plane // grey after the bilateral filter, for finding boundaries
+	hidden []bool         // reflections, and whatever lies outside the frame
+	eye    eye
+	level  float32 // the iris's brightness in the original image
+}
+
+// newPatch cuts out an eye that is given in the image's own pixels.
+func newPatch(img *imaging.Image, found eye) *patch {
+	const centre = (patchSize - 1) / 2.0
+	step := found.limbus.r / patchRadius
+	factor := max(1, int(step+0.5))
+	x, y, reach := round(found.limbus.x), round(found.limbus.y), round(step*centre)+2*factor
+	box := image.Rect(x-reach, y-reach, x+reach, y+reach).Intersect(image.Rect(0, 0, img.Width, img.Height))
+	source := shrink(img, box, factor)
+
+	p := &patch{grey: imaging.NewPlane(patchSize, patchSize), hidden: make([]bool, patchSize*patchSize)}
+	origin := circle{x: found.limbus.x - step*centre - float32(box.Min.X), y: found.limbus.y - step*centre - float32(box.Min.Y), r: step}
+	origin = origin.scaled(1 / float32(factor))
+	for i := range p.grey.Pix {
+		sx, sy := origin.x+origin.r*float32(i%patchSize), origin.y+origin.r*float32(i/patchSize)
+		p.grey.Pix[i] = source.Sample(sx, sy)
+		p.hidden[i] = sx < 0 || sy < 0 || sx > float32(source.Width-1) || sy > float32(source.Height-1)
+	}
+	p.eye = eye{
+		pupil:  circle{centre + (found.pupil.x-found.limbus.x)/step, centre + (found.pupil.y-found.limbus.y)/step, found.pupil.r / step, found.pupil.score},
+		limbus: circle{centre, centre, patchRadius, found.limbus.score},
+	}
+	p.levelBrightness()
+	p.fillReflections()
+	p.smooth = p.grey.Bilateral(1, 20)
+	return p
+}
+
+func (p *patch) levelBrightness() {
+	var values []float32
+	radius := (p.eye.pupil.r + patchRadius) / 2
+	for _, d := range limbusArc() {
+		values = append(values, p.grey.Sample(p.eye.pupil.x+radius*d.x, p.eye.pupil.y+radius*d.y))
+	}
+	p.level = median(values)
+	gain := patchBrightness / max(p.level, 1)
+	for i := range p.grey.Pix {
+		p.grey.Pix[i] *= gain
+	}
+}
+
+// fillReflections hides small spots that are far brighter than their surroundings, with their halos,
+// and paints the surroundings over them so that they do not bend the pupil's boundary.
+func (p *patch) fillReflections() {
+	const halo = 2
+	background := opened(halve(p.grey), 1, 2)
+	var spots []int
+	for y := halo; y < patchSize-halo; y++ {
+		row, behind := p.grey.Row(y), background.Row(y/2)
+		for x := halo; x < patchSize-halo; x++ {
+			if row[x] > 1.35*patchBrightness && row[x] > behind[x/2]+0.55*patchBrightness {
+				spots = append(spots, y*patchSize+x)
+			}
+		}
+	}
+	for _, spot := range spots {
+		for dy := -halo; dy <= halo; dy++ {
+			for dx := -halo; dx <= halo; dx++ {
+				i := spot + dy*patchSize + dx
+				p.hidden[i] = true
+				p.grey.Pix[i] = min(p.grey.Pix[i], background.Row(i / patchSize / 2)[i%patchSize/2])
+			}
+		}
+	}
+}
+
+// hiddenAt also reports points outside the patch.
+func (p *patch) hiddenAt(x, y float32) bool {
+	ix, iy := int(x+0.5), int(y+0.5)
+	return uint(ix) >= patchSize || uint(iy) >= patchSize || p.hidden[iy*patchSize+ix]
+}
