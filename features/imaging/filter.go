@@ -81,27 +81,3 @@ func normalise(weights []float32) []float32 {
 	}
 	return weights
 }
-
-func weightedSum(dst, src []float32, stride int, weights []float32) {
-	clear(dst)
-	for k, w := range weights {
-		for i, v := range src[k*stride:][:len(dst)] {
-			dst[i] += w * v
-		}
-	}
-}
-
-func bilateralSum(dst, src []float32, stride int, weights []float32, falloff float32) {
-	for i, centre := range src[len(weights)/2*stride:][:len(dst)] {
-		var sum, total float32
-		for k, w := range weights {
-			difference := src[i+k*stride] - centre
-			if near := 1 - difference*difference*falloff; near > 0 {
-				w *= near * near
-				sum += w * difference
-				total += w
-			}
-		}
-		dst[i] = centre + sum/total
-	}
-}

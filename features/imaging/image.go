@@ -42,15 +42,10 @@ func (p *Plane) Row(y int) []float32 {
 // Luma returns the image's brightness, weighted as in ITU-R BT.601.
 func (m *Image) Luma() *Plane {
 	p := NewPlane(m.Width, m.Height)
-	if m.Channels == 1 {
-		for i, v := range m.Pix {
-			p.Pix[i] = float32(v)
-		}
-		return p
+	weights := []float32{1}
+	if m.Channels == 3 {
+		weights = []float32{0.299, 0.587, 0.114}
 	}
-	red, green, blue := m.Channel(0), m.Channel(1), m.Channel(2)
-	for i := range p.Pix {
-		p.Pix[i] = 0.299*float32(red[i]) + 0.587*float32(green[i]) + 0.114*float32(blue[i])
-	}
+	weightedByteSum(p.Pix, m.Pix, len(p.Pix), weights)
 	return p
 }

@@ -117,12 +117,3 @@ func resample(dst, src []float32, spans []span) {
 		dst[i] = sum
 	}
 }
-
-func weightedByteSum(dst []float32, src []uint8, stride int, weights []float32) {
-	clear(dst)
-	for k, w := range weights {
-		for i, v := range src[k*stride:][:len(dst)] {
-			dst[i] += w * float32(v)
-		}
-	}
-}
