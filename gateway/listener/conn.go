@@ -1,0 +1,109 @@
+package listener
+
+import (
+	"container/list"
+	"net"
+	"net/netip"
+	"sync/atomic"
+)
+
+// Conn is a connection that a [Tracker] counts.
+type Conn struct {
+	net.Conn
+	Peer     netip.Addr
+	PeerText string
+
+	tracker      *Tracker
+	known        atomic.Bool
+	writingSince atomic.Int64
+
+	// The tracker's lock guards the rest.
+	in        *list.List // nil once closed
+	element   *list.Element
+	headBytes int // read with no request under way, since the last request ended
+	requests  int
+}
+
+func (c *Conn) moveTo(to *list.List) {
+	if c.in != nil {
+		c.in.Remove(c.element)
+	}
+	if c.in = to; to != nil {
+		c.element = to.PushBack(c)
+	}
+}
+
+func (c *Conn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if t := c.tracker; n > 0 && !c.known.Load() {
+		t.change(c, func() {
+			if c.in == &t.idle {
+				c.headBytes += n
+				t.headBytes += n
+			}
+		})
+	}
+	return n, err
+}
+
+func (c *Conn) Write(p []byte) (int, error) {
+	c.writingSince.Store(c.tracker.clock.Load())
+	n, err := c.Conn.Write(p)
+	c.writingSince.Store(0)
+	return n, err
+}
+
+// CloseWrite ends the sending direction alone.
+func (c *Conn) CloseWrite() error { return closeWrite(c.Conn) }
+
+// Close closes the connection and frees its place.
+func (c *Conn) Close() error {
+	c.tracker.mu.Lock()
+	c.tracker.forget(c)
+	c.tracker.mu.Unlock()
+	return c.Conn.Close()
+}
+
+// Trust records that the connection has carried a valid session. It is no longer closed to make room.
+func (c *Conn) Trust() {
+	if c.known.Load() {
+		return
+	}
+	t := c.tracker
+	t.change(c, func() {
+		if c.known.Store(true); c.in != nil {
+			t.forget(c)
+			c.moveTo(&t.known)
+		}
+	})
+}
+
+// BeginRequest records the start of a request.
+func (c *Conn) BeginRequest() {
+	if t := c.tracker; !c.known.Load() {
+		t.change(c, func() {
+			if c.in == &t.idle || c.in == &t.busy {
+				c.requests++
+				t.requests++
+				c.moveTo(&t.busy)
+			}
+		})
+	}
+}
+
+// EndRequest records the end of a request.
+func (c *Conn) EndRequest() {
+	if t := c.tracker; !c.known.Load() {
+		t.change(c, func() {
+			if c.in != &t.busy {
+				return
+			}
+			c.requests--
+			t.requests--
+			if c.requests == 0 {
+				t.forget(c)
+				c.moveTo(&t.idle)
+			}
+		})
+	}
+}

@@ -1,0 +1,179 @@
+package listener
+
+import (
+	"container/list"
+	"net"
+	"net/netip"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// headBytesEach, times the most anonymous connections, is how much unanswered handshake and header they may hold
+// together. Parsed, headers can take twenty times their size.
+const headBytesEach = 3 << 10
+
+// Limits bound a Tracker's connections.
+type Limits struct {
+	Connections int
+	Anonymous   int // also the most requests that anonymous connections may have under way
+}
+
+// Tracker counts the connections of any number of listeners. A connection is anonymous until it carries a valid
+// session, unless it comes from a trusted proxy. At a limit the stalest anonymous connection makes room, so a flood
+// competes only with itself and with connections that are still being set up.
+type Tracker struct {
+	trusted func(netip.Addr) bool
+	evicted atomic.Uint64
+	clock   atomic.Int64 // the time of the last Sweep, in Unix nanoseconds
+
+	mu         sync.Mutex
+	limits     Limits
+	known      list.List
+	idle, busy list.List // anonymous, without and with requests under way; the stalest first
+	headBytes  int
+	requests   int
+}
+
+// NewTracker returns a Tracker. Call [Tracker.Sweep] regularly.
+func NewTracker(limits Limits, trusted func(netip.Addr) bool, now time.Time) *Tracker {
+	t := &Tracker{limits: limits, trusted: trusted}
+	t.clock.Store(now.UnixNano())
+	return t
+}
+
+// SetLimits applies from the next connection on.
+func (t *Tracker) SetLimits(limits Limits) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.limits = limits
+}
+
+// Stats is a Tracker's counters.
+type Stats struct {
+	Open      int
+	Anonymous int
+	Evicted   uint64 // closed or refused at a limit, ever
+}
+
+// Stats returns the current counts.
+func (t *Tracker) Stats() Stats {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return Stats{t.anonymous() + t.known.Len(), t.anonymous(), t.evicted.Load()}
+}
+
+func (t *Tracker) anonymous() int { return t.idle.Len() + t.busy.Len() }
+
+// Listener returns a listener whose connections are [*Conn].
+func (t *Tracker) Listener(inner net.Listener) net.Listener { return trackedListener{inner, t} }
+
+type trackedListener struct {
+	net.Listener
+	tracker *Tracker
+}
+
+func (l trackedListener) Accept() (net.Conn, error) {
+	for {
+		inner, err := l.Listener.Accept()
+		if err != nil {
+			return nil, err
+		}
+		conn := &Conn{Conn: inner, Peer: AddrOf(inner.RemoteAddr()), tracker: l.tracker}
+		conn.PeerText = conn.Peer.String()
+		conn.known.Store(l.tracker.trusted(conn.Peer))
+		if l.tracker.admit(conn) {
+			return conn, nil
+		}
+		l.tracker.evicted.Add(1)
+		_ = inner.Close()
+	}
+}
+
+func (t *Tracker) admit(c *Conn) (admitted bool) {
+	t.change(c, func() {
+		if admitted = t.known.Len() < t.limits.Connections; !admitted {
+			return
+		}
+		if c.known.Load() {
+			c.moveTo(&t.known)
+		} else {
+			c.moveTo(&t.idle)
+		}
+	})
+	return admitted
+}
+
+// change applies an edit concerning c, then closes other anonymous connections until every limit holds.
+func (t *Tracker) change(c *Conn, edit func()) {
+	var victims []*Conn
+	t.mu.Lock()
+	edit()
+	for victim := t.victim(c); victim != nil; victim = t.victim(c) {
+		t.forget(victim)
+		victims = append(victims, victim)
+	}
+	t.mu.Unlock()
+	for _, victim := range victims {
+		t.evicted.Add(1)
+		_ = victim.Conn.Close()
+	}
+}
+
+func (t *Tracker) victim(spared *Conn) *Conn {
+	tooMany := t.anonymous() > t.limits.Anonymous || t.anonymous()+t.known.Len() > t.limits.Connections
+	first, second := &t.idle, &t.busy
+	switch {
+	case t.requests > t.limits.Anonymous:
+		first, second = &t.busy, &t.busy
+	case !tooMany && t.headBytes <= max(t.limits.Anonymous*headBytesEach, 2<<20):
+		return nil
+	case t.idle.Len() < t.busy.Len()/3:
+		// New connections start out idle, and need room even when slow requests fill the rest.
+		first, second = second, first
+	}
+	for _, candidates := range []*list.List{first, second} {
+		for element := candidates.Front(); element != nil; element = element.Next() {
+			if c := element.Value.(*Conn); c != spared {
+				return c
+			}
+		}
+	}
+	return nil
+}
+
+// forget stops counting a connection. It may be called twice.
+func (t *Tracker) forget(c *Conn) {
+	t.headBytes -= c.headBytes
+	t.requests -= c.requests
+	c.headBytes, c.requests = 0, 0
+	c.moveTo(nil)
+}
+
+// Sweep closes the connections on which one write has been waiting for longer than stall.
+func (t *Tracker) Sweep(now time.Time, stall time.Duration) {
+	t.clock.Store(now.UnixNano())
+	t.closeIf(func(c *Conn) bool {
+		since := c.writingSince.Load()
+		return since != 0 && now.UnixNano()-since > int64(stall)
+	})
+}
+
+// CloseAll closes every connection, those that were taken from the HTTP server included.
+func (t *Tracker) CloseAll() { t.closeIf(func(*Conn) bool { return true }) }
+
+func (t *Tracker) closeIf(doomed func(*Conn) bool) {
+	var victims []*Conn
+	t.mu.Lock()
+	for _, conns := range []*list.List{&t.known, &t.idle, &t.busy} {
+		for element := conns.Front(); element != nil; element = element.Next() {
+			if c := element.Value.(*Conn); doomed(c) {
+				victims = append(victims, c)
+			}
+		}
+	}
+	t.mu.Unlock()
+	for _, victim := range victims {
+		_ = victim.Close()
+	}
+}

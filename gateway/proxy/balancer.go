@@ -1,0 +1,186 @@
+package proxy
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net"
+	"net/http"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/sallyport-gateway/sallyport/internal/config"
+)
+
+// failuresToMarkDown is how many health checks in a row must fail. One refused connection is enough by itself.
+const failuresToMarkDown = 2
+
+// balancer shares one route's requests among its upstreams, in turn, passing over those that are down.
+type balancer struct {
+	upstreams   []*upstream
+	fingerprint string // equal for balancers that can stand in for each other
+	hasBasePath bool
+	check       config.HealthCheck
+	checkHost   string // the Host of a health check, or empty for the upstream's own
+	log         hclog.Logger
+	turn        atomic.Uint32
+
+	open  context.Context
+	close context.CancelFunc
+}
+
+func newBalancer(route *config.Route, log hclog.Logger) (*balancer, error) {
+	b := &balancer{check: route.HealthCheck, log: log.With("route", route.Name)}
+	if route.PreserveHost {
+		b.checkHost = route.Host
+	}
+	trust := &tls.Config{ServerName: route.UpstreamServerName}
+	var authorities []byte
+	if route.UpstreamCAFile != "" {
+		var err error
+		if authorities, err = os.ReadFile(route.UpstreamCAFile); err != nil {
+			return nil, err
+		}
+		if trust.RootCAs = x509.NewCertPool(); !trust.RootCAs.AppendCertsFromPEM(authorities) {
+			return nil, fmt.Errorf("%s holds no PEM certificate", route.UpstreamCAFile)
+		}
+	}
+	for _, address := range route.Upstreams {
+		u := newUpstream(address, trust, route.ResponseTimeout)
+		b.upstreams = append(b.upstreams, u)
+		b.hasBasePath = b.hasBasePath || u.basePath != ""
+	}
+	b.fingerprint = fmt.Sprint(route.Upstreams, route.HealthCheck, route.ResponseTimeout,
+		[]string{b.checkHost, route.UpstreamServerName}, sha256.Sum256(authorities))
+	open, cancel := context.WithCancel(context.Background())
+	b.open, b.close = open, func() {
+		cancel()
+		for _, u := range b.upstreams {
+			u.close()
+		}
+	}
+	return b, nil
+}
+
+func (b *balancer) start() {
+	if b.check.Path != "" {
+		for _, u := range b.upstreams {
+			b.watch(u)
+		}
+	}
+}
+
+// try offers attempt the upstreams that are up, then the rest, until it says that it is done.
+func (b *balancer) try(attempt func(*upstream) (done bool)) {
+	if len(b.upstreams) == 1 {
+		attempt(b.upstreams[0])
+		return
+	}
+	up, down := make([]*upstream, 0, 8), make([]*upstream, 0, 8)
+	for _, u := range b.upstreams {
+		if u.down.Load() {
+			down = append(down, u)
+		} else {
+			up = append(up, u)
+		}
+	}
+	turn := int(b.turn.Add(1) & math.MaxInt32)
+	for _, group := range [][]*upstream{up, down} {
+		for i := range group {
+			if attempt(group[(turn%len(group)+i)%len(group)]) {
+				return
+			}
+		}
+	}
+}
+
+func (b *balancer) markDown(u *upstream, cause error) {
+	if !u.down.Swap(true) {
+		b.log.Warn("upstream is down", "upstream", u.url.String(), "error", cause)
+	}
+	b.watch(u)
+}
+
+// watch probes an upstream: for good if the route has a health path, otherwise until it takes a connection again.
+func (b *balancer) watch(u *upstream) {
+	if u.watched.Swap(true) {
+		return
+	}
+	go func() {
+		ticker := time.NewTicker(b.check.Interval)
+		defer ticker.Stop()
+		for failures := 0; ; {
+			switch err := b.probe(u); {
+			case b.open.Err() != nil:
+				return
+			case err != nil:
+				if failures++; failures >= failuresToMarkDown {
+					b.markDown(u, err)
+				}
+			default:
+				failures = 0
+				u.watched.Store(b.check.Path != "")
+				if u.down.Swap(false) {
+					b.log.Info("upstream is up again", "upstream", u.url.String())
+				}
+				if b.check.Path == "" {
+					return
+				}
+			}
+			select {
+			case <-ticker.C:
+			case <-b.open.Done():
+				return
+			}
+		}
+	}()
+}
+
+func (b *balancer) probe(u *upstream) error {
+	ctx, cancel := context.WithTimeout(b.open, b.check.Timeout)
+	defer cancel()
+	if b.check.Path == "" {
+		conn, _, err := u.dial(ctx, "http/1.1")
+		if err != nil {
+			return err
+		}
+		_ = conn.Close()
+		return nil
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.origin+u.basePath+b.check.Path, nil)
+	if err != nil {
+		return err
+	}
+	request.Host = b.checkHost
+	request.Header.Set("User-Agent", "sallyport-health-check")
+	response, err := u.probes.RoundTrip(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	_, _ = io.CopyN(io.Discard, response.Body, 64<<10)
+	if response.StatusCode >= http.StatusBadRequest {
+		return errors.New("the health check got " + response.Status)
+	}
+	return nil
+}
+
+// Dial connects to an upstream of a TCP route.
+func (route *Route) Dial(ctx context.Context) (conn net.Conn, err error) {
+	route.balancer.try(func(u *upstream) bool {
+		if conn, _, err = u.dial(ctx, ""); err != nil && ctx.Err() == nil {
+			route.balancer.markDown(u, err)
+			return false
+		}
+		return true
+	})
+	return conn, err
+}
