@@ -1,0 +1,13 @@
+package vec
+
+import "golang.org/x/sys/cpu"
+
+func detect() Kernels {
+	switch x86 := &cpu.X86; {
+	case !x86.HasAVX2 || !x86.HasFMA:
+		return Portable
+	case x86.HasAVX512F && x86.HasAVX512DQ && x86.HasAVX512VL && x86.HasBMI2:
+		return AVX512
+	}
+	return AVX2
+}
