@@ -14,6 +14,9 @@ func dotAVX2(x *float32, y *float32, n int) float32
 func axpyAVX2(alpha float32, x *float32, y *float32, n int)
 
 //go:noescape
+func stencilAVX2(even *float32, odd *float32, src *float32, stride int, taps *int32, count int)
+
+//go:noescape
 func tanhAVX2(x *float32, n int, table *float32)
 
 //go:noescape

@@ -1284,6 +1284,74 @@ done66:
 	VZEROUPPER
 	RET
 
+// func stencilAVX2(even *float32, odd *float32, src *float32, stride int, taps *int32, count int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·stencilAVX2(SB), NOSPLIT, $0-48
+	MOVQ  src+16(FP), AX
+	MOVQ  stride+24(FP), CX
+	MOVQ  taps+32(FP), DX
+	MOVQ  count+40(FP), BX
+	SHLQ  $0x02, CX
+	LEAQ  (CX)(CX*2), SI
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+
+tap67:
+	MOVLQSX      (DX), R8
+	MOVLQSX      4(DX), DI
+	IMULQ        CX, DI
+	LEAQ         (DI)(R8*4), DI
+	MOVQ         AX, R8
+	SUBQ         DI, R8
+	ADDQ         AX, DI
+	VBROADCASTSS 8(DX), Y8
+	VBROADCASTSS 12(DX), Y9
+	VMOVUPS      (DI), Y10
+	VMOVUPS      (R8), Y11
+	VADDPS       Y11, Y10, Y12
+	VFMADD231PS  Y12, Y8, Y0
+	VSUBPS       Y11, Y10, Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VMOVUPS      (DI)(CX*1), Y10
+	VMOVUPS      (R8)(CX*1), Y11
+	VADDPS       Y11, Y10, Y12
+	VFMADD231PS  Y12, Y8, Y2
+	VSUBPS       Y11, Y10, Y10
+	VFMADD231PS  Y10, Y9, Y3
+	VMOVUPS      (DI)(CX*2), Y10
+	VMOVUPS      (R8)(CX*2), Y11
+	VADDPS       Y11, Y10, Y12
+	VFMADD231PS  Y12, Y8, Y4
+	VSUBPS       Y11, Y10, Y10
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      (DI)(SI*1), Y10
+	VMOVUPS      (R8)(SI*1), Y11
+	VADDPS       Y11, Y10, Y12
+	VFMADD231PS  Y12, Y8, Y6
+	VSUBPS       Y11, Y10, Y8
+	VFMADD231PS  Y8, Y9, Y7
+	ADDQ         $0x10, DX
+	DECQ         BX
+	JNZ          tap67
+	MOVQ         even+0(FP), AX
+	MOVQ         odd+8(FP), DX
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, (DX)
+	VMOVUPS      Y2, (AX)(CX*1)
+	VMOVUPS      Y3, (DX)(CX*1)
+	VMOVUPS      Y4, (AX)(CX*2)
+	VMOVUPS      Y5, (DX)(CX*2)
+	VMOVUPS      Y6, (AX)(SI*1)
+	VMOVUPS      Y7, (DX)(SI*1)
+	VZEROUPPER
+	RET
+
 // func tanhAVX2(x *float32, n int, table *float32)
 // Requires: AVX, FMA3
 TEXT ·tanhAVX2(SB), NOSPLIT, $0-24
@@ -1297,10 +1365,10 @@ TEXT ·tanhAVX2(SB), NOSPLIT, $0-24
 	VMOVUPS (SI)(BX*4), Y0
 	XORQ    BX, BX
 
-loop67:
+loop68:
 	LEAQ        8(BX), SI
 	CMPQ        SI, CX
-	JG          tail68
+	JG          tail69
 	VMOVUPS     (AX)(BX*4), Y1
 	VMOVUPS     96(DX), Y2
 	VMINPS      Y1, Y2, Y1
@@ -1319,11 +1387,11 @@ loop67:
 	VDIVPS      Y3, Y1, Y1
 	VMOVUPS     Y1, (AX)(BX*4)
 	ADDQ        $0x08, BX
-	JMP         loop67
+	JMP         loop68
 
-tail68:
+tail69:
 	CMPQ        BX, CX
-	JGE         done69
+	JGE         done70
 	VMASKMOVPS  (AX)(BX*4), Y0, Y1
 	VMOVUPS     96(DX), Y2
 	VMINPS      Y1, Y2, Y1
@@ -1342,7 +1410,7 @@ tail68:
 	VDIVPS      Y3, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done69:
+done70:
 	VZEROUPPER
 	RET
 
@@ -1368,10 +1436,10 @@ TEXT ·adamAVX2(SB), NOSPLIT, $0-68
 	VMOVUPS      (R8)(DI*4), Y7
 	XORQ         DI, DI
 
-loop70:
+loop71:
 	LEAQ         8(DI), R8
 	CMPQ         R8, SI
-	JG           tail71
+	JG           tail72
 	VMOVUPS      (CX)(DI*4), Y8
 	VMOVUPS      (DX)(DI*4), Y9
 	VMULPS       Y3, Y9, Y9
@@ -1390,11 +1458,11 @@ loop70:
 	VFNMADD231PS Y9, Y1, Y8
 	VMOVUPS      Y8, (AX)(DI*4)
 	ADDQ         $0x08, DI
-	JMP          loop70
+	JMP          loop71
 
-tail71:
+tail72:
 	CMPQ         DI, SI
-	JGE          done72
+	JGE          done73
 	VMASKMOVPS   (CX)(DI*4), Y7, Y8
 	VMASKMOVPS   (DX)(DI*4), Y7, Y9
 	VMULPS       Y3, Y9, Y3
@@ -1413,7 +1481,7 @@ tail71:
 	VFNMADD231PS Y2, Y1, Y0
 	VMASKMOVPS   Y0, Y7, (AX)(DI*4)
 
-done72:
+done73:
 	VZEROUPPER
 	RET
 
@@ -1431,13 +1499,13 @@ TEXT ·standardizeAVX2(SB), NOSPLIT, $0-40
 	LEAQ    ramp<>+0(SB), R8
 	VMOVUPS (R8)(DI*4), Y0
 
-row73:
+row74:
 	XORQ DI, DI
 
-loop74:
+loop75:
 	LEAQ    8(DI), R8
 	CMPQ    R8, SI
-	JG      tail75
+	JG      tail76
 	VMOVUPS (AX)(DI*4), Y1
 	VMOVUPS (CX)(DI*4), Y2
 	VSUBPS  Y2, Y1, Y1
@@ -1445,11 +1513,11 @@ loop74:
 	VMULPS  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(DI*4)
 	ADDQ    $0x08, DI
-	JMP     loop74
+	JMP     loop75
 
-tail75:
+tail76:
 	CMPQ       DI, SI
-	JGE        done76
+	JGE        done77
 	VMASKMOVPS (AX)(DI*4), Y0, Y1
 	VMASKMOVPS (CX)(DI*4), Y0, Y2
 	VSUBPS     Y2, Y1, Y1
@@ -1457,10 +1525,10 @@ tail75:
 	VMULPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*4)
 
-done76:
+done77:
 	LEAQ (AX)(SI*4), AX
 	DECQ BX
-	JNZ  row73
+	JNZ  row74
 	VZEROUPPER
 	RET
 
@@ -1480,13 +1548,13 @@ TEXT ·preluForwardAVX2(SB), NOSPLIT, $0-48
 	LEAQ         ramp<>+0(SB), R8
 	VMOVUPS      (R8)(DI*4), Y2
 
-row77:
+row78:
 	XORQ DI, DI
 
-loop78:
+loop79:
 	LEAQ      8(DI), R8
 	CMPQ      R8, SI
-	JG        tail79
+	JG        tail80
 	VMOVUPS   (CX)(DI*4), Y3
 	VMOVUPS   (DX)(DI*4), Y4
 	VMULPS    Y4, Y3, Y4
@@ -1495,11 +1563,11 @@ loop78:
 	VMAXPS    Y3, Y0, Y3
 	VMOVUPS   Y3, (AX)(DI*4)
 	ADDQ      $0x08, DI
-	JMP       loop78
+	JMP       loop79
 
-tail79:
+tail80:
 	CMPQ       DI, SI
-	JGE        done80
+	JGE        done81
 	VMASKMOVPS (CX)(DI*4), Y2, Y3
 	VMASKMOVPS (DX)(DI*4), Y2, Y4
 	VMULPS     Y4, Y3, Y4
@@ -1508,11 +1576,11 @@ tail79:
 	VMAXPS     Y3, Y0, Y3
 	VMASKMOVPS Y3, Y2, (AX)(DI*4)
 
-done80:
+done81:
 	LEAQ (AX)(SI*4), AX
 	LEAQ (CX)(SI*4), CX
 	DECQ BX
-	JNZ  row77
+	JNZ  row78
 	VZEROUPPER
 	RET
 
@@ -1532,13 +1600,13 @@ TEXT ·preluBackwardAVX2(SB), NOSPLIT, $0-48
 	LEAQ    ramp<>+0(SB), R9
 	VMOVUPS (R9)(R8*4), Y1
 
-row81:
+row82:
 	XORQ R8, R8
 
-loop82:
+loop83:
 	LEAQ        8(R8), R9
 	CMPQ        R9, DI
-	JG          tail83
+	JG          tail84
 	VMOVUPS     (DX)(R8*4), Y2
 	VMOVUPS     (AX)(R8*4), Y3
 	VMOVUPS     (CX)(R8*4), Y4
@@ -1550,11 +1618,11 @@ loop82:
 	VBLENDVPS   Y2, Y4, Y3, Y2
 	VMOVUPS     Y2, (AX)(R8*4)
 	ADDQ        $0x08, R8
-	JMP         loop82
+	JMP         loop83
 
-tail83:
+tail84:
 	CMPQ        R8, DI
-	JGE         done84
+	JGE         done85
 	VMASKMOVPS  (DX)(R8*4), Y1, Y2
 	VMASKMOVPS  (AX)(R8*4), Y1, Y3
 	VMASKMOVPS  (CX)(R8*4), Y1, Y4
@@ -1566,11 +1634,11 @@ tail83:
 	VBLENDVPS   Y2, Y4, Y3, Y2
 	VMASKMOVPS  Y2, Y1, (AX)(R8*4)
 
-done84:
+done85:
 	LEAQ (AX)(DI*4), AX
 	LEAQ (DX)(DI*4), DX
 	DECQ SI
-	JNZ  row81
+	JNZ  row82
 	VZEROUPPER
 	RET
 
@@ -1589,16 +1657,16 @@ TEXT ·lstmForwardAVX2(SB), NOSPLIT, $0-64
 	MOVQ    gates+0(FP), SI
 	MOVQ    rows+32(FP), DI
 
-row85:
+row86:
 	LEAQ (SI)(AX*4), R8
 	LEAQ (SI)(AX*8), R9
 	LEAQ (R8)(AX*8), R10
 	XORQ R11, R11
 
-loop86:
+loop87:
 	LEAQ        8(R11), R12
 	CMPQ        R12, AX
-	JG          tail87
+	JG          tail88
 	VMOVUPS     (SI)(R11*4), Y1
 	VMOVUPS     32(CX), Y2
 	VMULPS      Y2, Y1, Y1
@@ -1661,11 +1729,11 @@ loop86:
 	VFMADD231PS Y2, Y3, Y1
 	VMOVUPS     Y1, (BX)(R11*4)
 	ADDQ        $0x08, R11
-	JMP         loop86
+	JMP         loop87
 
-tail87:
+tail88:
 	CMPQ        R11, AX
-	JGE         done88
+	JGE         done89
 	VMASKMOVPS  (SI)(R11*4), Y0, Y1
 	VMOVUPS     32(CX), Y2
 	VMULPS      Y2, Y1, Y1
@@ -1728,30 +1796,30 @@ tail87:
 	VFMADD231PS Y2, Y3, Y1
 	VMASKMOVPS  Y1, Y0, (BX)(R11*4)
 
-done88:
+done89:
 	LEAQ  (R10)(AX*4), SI
 	LEAQ  (DX)(AX*4), DX
 	LEAQ  (BX)(AX*4), BX
 	DECQ  DI
-	JNZ   row85
+	JNZ   row86
 	MOVB  hybrid+48(FP), DL
 	TESTB DL, DL
-	JZ    standard89
+	JZ    standard90
 	MOVQ  cell+16(FP), DX
 	MOVQ  hidden+24(FP), BX
 	MOVQ  gates+0(FP), SI
 	MOVQ  rows+32(FP), DI
 
-row90:
+row91:
 	LEAQ (SI)(AX*4), R8
 	LEAQ (SI)(AX*8), SI
 	LEAQ (R8)(AX*8), SI
 	XORQ R8, R8
 
-loop91:
+loop92:
 	LEAQ        8(R8), R9
 	CMPQ        R9, AX
-	JG          tail92
+	JG          tail93
 	VMOVUPS     (SI)(R8*4), Y1
 	VMOVUPS     32(CX), Y2
 	VMULPS      Y2, Y1, Y1
@@ -1796,11 +1864,11 @@ loop91:
 	VMULPS      Y4, Y1, Y1
 	VMOVUPS     Y1, (BX)(R8*4)
 	ADDQ        $0x08, R8
-	JMP         loop91
+	JMP         loop92
 
-tail92:
+tail93:
 	CMPQ        R8, AX
-	JGE         done93
+	JGE         done94
 	VMASKMOVPS  (SI)(R8*4), Y0, Y1
 	VMOVUPS     32(CX), Y2
 	VMULPS      Y2, Y1, Y1
@@ -1845,31 +1913,31 @@ tail92:
 	VMULPS      Y4, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (BX)(R8*4)
 
-done93:
+done94:
 	LEAQ (SI)(AX*4), SI
 	LEAQ (DX)(AX*4), DX
 	LEAQ (BX)(AX*4), BX
 	DECQ DI
-	JNZ  row90
+	JNZ  row91
 	VZEROUPPER
 	RET
 
-standard89:
+standard90:
 	MOVQ cell+16(FP), DX
 	MOVQ hidden+24(FP), BX
 	MOVQ gates+0(FP), SI
 	MOVQ rows+32(FP), DI
 
-row94:
+row95:
 	LEAQ (SI)(AX*4), R8
 	LEAQ (SI)(AX*8), SI
 	LEAQ (R8)(AX*8), SI
 	XORQ R8, R8
 
-loop95:
+loop96:
 	LEAQ        8(R8), R9
 	CMPQ        R9, AX
-	JG          tail96
+	JG          tail97
 	VMOVUPS     (SI)(R8*4), Y1
 	VMOVUPS     32(CX), Y2
 	VMULPS      Y2, Y1, Y1
@@ -1909,11 +1977,11 @@ loop95:
 	VMULPS      Y2, Y1, Y1
 	VMOVUPS     Y1, (BX)(R8*4)
 	ADDQ        $0x08, R8
-	JMP         loop95
+	JMP         loop96
 
-tail96:
+tail97:
 	CMPQ        R8, AX
-	JGE         done97
+	JGE         done98
 	VMASKMOVPS  (SI)(R8*4), Y0, Y1
 	VMOVUPS     32(CX), Y2
 	VMULPS      Y2, Y1, Y1
@@ -1953,12 +2021,12 @@ tail96:
 	VMULPS      Y2, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (BX)(R8*4)
 
-done97:
+done98:
 	LEAQ (SI)(AX*4), SI
 	LEAQ (DX)(AX*4), DX
 	LEAQ (BX)(AX*4), BX
 	DECQ DI
-	JNZ  row94
+	JNZ  row95
 	VZEROUPPER
 	RET
 
@@ -1974,7 +2042,7 @@ TEXT ·lstmBackwardAVX2(SB), NOSPLIT, $0-72
 	VMOVUPS (BX)(DX*4), Y0
 	MOVB    hybrid+56(FP), DL
 	TESTB   DL, DL
-	JZ      standard98
+	JZ      standard99
 	MOVQ    before+8(FP), DX
 	MOVQ    cell+16(FP), BX
 	MOVQ    dHidden+24(FP), SI
@@ -1982,16 +2050,16 @@ TEXT ·lstmBackwardAVX2(SB), NOSPLIT, $0-72
 	MOVQ    gates+0(FP), R8
 	MOVQ    rows+40(FP), R9
 
-row99:
+row100:
 	LEAQ (R8)(AX*4), R10
 	LEAQ (R8)(AX*8), R11
 	LEAQ (R10)(AX*8), R12
 	XORQ R13, R13
 
-loop100:
+loop101:
 	LEAQ         8(R13), R14
 	CMPQ         R14, AX
-	JG           tail101
+	JG           tail102
 	VMOVUPS      (BX)(R13*4), Y1
 	VMOVUPS      96(CX), Y2
 	VMINPS       Y1, Y2, Y1
@@ -2050,11 +2118,11 @@ loop100:
 	VMULPS       Y2, Y5, Y1
 	VMOVUPS      Y1, (DI)(R13*4)
 	ADDQ         $0x08, R13
-	JMP          loop100
+	JMP          loop101
 
-tail101:
+tail102:
 	CMPQ         R13, AX
-	JGE          done102
+	JGE          done103
 	VMASKMOVPS   (BX)(R13*4), Y0, Y1
 	VMOVUPS      96(CX), Y2
 	VMINPS       Y1, Y2, Y1
@@ -2113,18 +2181,18 @@ tail101:
 	VMULPS       Y2, Y5, Y1
 	VMASKMOVPS   Y1, Y0, (DI)(R13*4)
 
-done102:
+done103:
 	LEAQ (R12)(AX*4), R8
 	LEAQ (DX)(AX*4), DX
 	LEAQ (BX)(AX*4), BX
 	LEAQ (SI)(AX*4), SI
 	LEAQ (DI)(AX*4), DI
 	DECQ R9
-	JNZ  row99
+	JNZ  row100
 	VZEROUPPER
 	RET
 
-standard98:
+standard99:
 	MOVQ before+8(FP), DX
 	MOVQ cell+16(FP), BX
 	MOVQ dHidden+24(FP), SI
@@ -2132,16 +2200,16 @@ standard98:
 	MOVQ gates+0(FP), R8
 	MOVQ rows+40(FP), R9
 
-row103:
+row104:
 	LEAQ (R8)(AX*4), R10
 	LEAQ (R8)(AX*8), R11
 	LEAQ (R10)(AX*8), R12
 	XORQ R13, R13
 
-loop104:
+loop105:
 	LEAQ         8(R13), R14
 	CMPQ         R14, AX
-	JG           tail105
+	JG           tail106
 	VMOVUPS      (BX)(R13*4), Y1
 	VMOVUPS      96(CX), Y2
 	VMINPS       Y1, Y2, Y1
@@ -2192,11 +2260,11 @@ loop104:
 	VMULPS       Y2, Y5, Y1
 	VMOVUPS      Y1, (DI)(R13*4)
 	ADDQ         $0x08, R13
-	JMP          loop104
+	JMP          loop105
 
-tail105:
+tail106:
 	CMPQ         R13, AX
-	JGE          done106
+	JGE          done107
 	VMASKMOVPS   (BX)(R13*4), Y0, Y1
 	VMOVUPS      96(CX), Y2
 	VMINPS       Y1, Y2, Y1
@@ -2247,14 +2315,14 @@ tail105:
 	VMULPS       Y2, Y5, Y1
 	VMASKMOVPS   Y1, Y0, (DI)(R13*4)
 
-done106:
+done107:
 	LEAQ (R12)(AX*4), R8
 	LEAQ (DX)(AX*4), DX
 	LEAQ (BX)(AX*4), BX
 	LEAQ (SI)(AX*4), SI
 	LEAQ (DI)(AX*4), DI
 	DECQ R9
-	JNZ  row103
+	JNZ  row104
 	VZEROUPPER
 	RET
 

@@ -18,6 +18,10 @@ func axpyAVX2(alpha float32, x, y *float32, n int) {
 	panic("vec: these kernels need amd64")
 }
 
+func stencilAVX2(even, odd, src *float32, stride int, taps *int32, count int) {
+	panic("vec: these kernels need amd64")
+}
+
 func tanhAVX2(x *float32, n int, table *float32) {
 	panic("vec: these kernels need amd64")
 }

@@ -15,6 +15,7 @@ func main() {
 		gemm(t)
 		dot(t)
 		axpy(t)
+		stencil(t)
 		tanh(t)
 		adam(t)
 		standardize(t)
