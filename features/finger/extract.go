@@ -1,0 +1,133 @@
+// Package finger extracts and compares fingerprints.
+//
+// [Extract] enhances a print along its ridges, and keeps its minutiae and the ridges' direction,
+// spacing and phase. [Compare] pairs minutiae under an elastic warp, and then checks whether the
+// ridges of the two prints run in step under it. docs/fingerprint.md describes the method.
+package finger
+
+import (
+	"math"
+
+	"github.com/sallyport-gateway/sallyport/features/imaging"
+)
+
+const (
+	workingDPI = 500
+	// Resolutions outside this range are an editor's default, not a scanner's measure.
+	leastDPI, mostDPI = 200, 5000
+	// usualFrequency is that of ridges at 500 dpi, in cycles a pixel.
+	usualFrequency = 0.108
+)
+
+// Extract returns the template of a print. An image with no resolution counts as 500 dpi.
+// If the print must be taken again, the error is an [*imaging.Unusable].
+func Extract(img *imaging.Image) (*Template, error) {
+	if min(img.Width, img.Height) < leastSide {
+		return nil, &imaging.Unusable{Cause: imaging.TooSmall}
+	}
+	whole := img.Luma()
+	scale := 1.0
+	if img.DPI >= leastDPI && img.DPI <= mostDPI {
+		scale = workingDPI / float64(img.DPI)
+	}
+	p := analyse(whole, scale)
+	if other := p.betterScale(scale); other != scale {
+		if second := analyse(whole, other); second.isPrint() && (!p.isPrint() || second.oddness() < p.oddness()) {
+			p = second
+		}
+	}
+	if !p.isPrint() {
+		return nil, &imaging.Unusable{Cause: p.fault(whole)}
+	}
+	t := &Template{width: p.flow.width, height: p.flow.height, cells: sampleCells(p.wave, p.flow, p.mask)}
+	t.minutiae = findMinutiae(p.wave, t, 1/p.frequency)
+	if len(t.minutiae) < leastMinutiae {
+		return nil, &imaging.Unusable{Cause: imaging.PartialPrint}
+	}
+	t.descriptors = describe(t)
+	return t, nil
+}
+
+// analysis is an image enhanced as if it were a print.
+type analysis struct {
+	relief *relief
+	flow   *flow
+	mask   []bool
+	wave   wave
+	// frequency is the ridges' median.
+	frequency float32
+	// These count the cells that have any texture, that lie in the mask, and that lie among steady ridges.
+	textured, masked, steady int
+}
+
+func analyse(whole *imaging.Plane, scale float64) *analysis {
+	const mostCells = maxCells - 2*margin
+	grey := cropToTexture(whole, int(mostCells/scale))
+	if grey != nil && scale != 1 {
+		grey = cropToTexture(grey.Resize(int(float64(grey.Width)*scale+0.5), int(float64(grey.Height)*scale+0.5)), mostCells)
+	}
+	if grey == nil {
+		return &analysis{}
+	}
+	p := &analysis{relief: newRelief(grey.Bilateral(denoiseSigma, denoiseContrast))}
+	p.flow = newFlow(p.relief)
+	p.mask = segment(p.relief, p.flow)
+	p.wave = enhance(p.relief, p.flow, p.mask)
+	p.survey()
+	return p
+}
+
+// betterScale proposes another scale if the ridges are too coarse or too fine to be real, as they are
+// when a file states a wrong resolution or none. Its few fixed answers keep one scanner's prints alike.
+func (p *analysis) betterScale(scale float64) float64 {
+	switch {
+	case scale != 1 && (!p.isPrint() || p.oddness() > 1.38):
+		return 1
+	case p.masked > 0 && p.frequency > 1.42*usualFrequency:
+		return 1.8
+	case p.masked > 0 && p.frequency < usualFrequency/1.55:
+		return 0.5
+	}
+	return scale
+}
+
+// oddness is the factor by which the ridges are coarser or finer than usual.
+func (p *analysis) oddness() float32 {
+	return max(p.frequency/usualFrequency, usualFrequency/p.frequency)
+}
+
+// sampleCells reads each cell's phase, frequency and quality from the enhanced print.
+func sampleCells(w wave, f *flow, mask []bool) []cell {
+	cells := make([]cell, len(mask))
+	frequency, strength := imaging.NewPlane(f.width, f.height), imaging.NewPlane(f.width, f.height)
+	inside := imaging.NewPlane(f.width, f.height)
+	for i := range cells {
+		if !mask[i] {
+			continue
+		}
+		var across, down point
+		for quarter := range cells[i].phase {
+			x, y := quarterOffset(quarter)
+			x, y = x+i%f.width*cellSize, y+i/f.width*cellSize
+			here := w.at(x, y)
+			cells[i].phase[quarter] = here.heading()
+			across = across.plus(w.at(x+1, y).timesConjugate(w.at(x-1, y)))
+			down = down.plus(w.at(x, y+1).timesConjugate(w.at(x, y-1)))
+			strength.Pix[i] += here.length() / 4
+		}
+		step := point{float32(int8(across.heading())), float32(int8(down.heading()))}
+		frequency.Pix[i], inside.Pix[i] = step.length()/(2*fullTurn), 1
+	}
+	frequency = weightedMean(frequency, strength, 1)
+	strength = weightedMean(strength, inside, 1.2)
+	purity := weightedMean(f.purity, inside, 1.2)
+	for i := range cells {
+		if mask[i] {
+			quality := ramp(purity.Pix[i]+bendAllowance*(1-f.straightness.Pix[i]), poorPurity, goodPurity)
+			cells[i].quality = uint8(1 + 254*quality)
+			cells[i].normal = f.normal[i]
+			cells[i].frequency = uint8(min(frequency.Pix[i]*frequencyUnit+0.5, math.MaxUint8))
+		}
+	}
+	return cells
+}

@@ -1,0 +1,80 @@
+package finger
+
+// tally is the evidence in one region of an overlap. Areas are in hundreds of clear cells.
+type tally struct {
+	overlap float32
+	// paired counts pairs of minutiae, and fit adds up their evidence.
+	paired, fit float32
+	// unpaired counts the clear minutiae, of either print, that have no partner.
+	unpaired float32
+	// parallel is the area in which the ridges run the same way, and inStep that in which they keep phase.
+	parallel, inStep float32
+}
+
+// tallies divides an overlap into quadrants round its centre.
+type tallies struct {
+	centre  point
+	regions [RegionCount]tally
+}
+
+func (t *tallies) at(p point) *tally {
+	switch right, below := p.x > t.centre.x, p.y > t.centre.y; {
+	case below && right:
+		return &t.regions[2]
+	case below:
+		return &t.regions[3]
+	case right:
+		return &t.regions[1]
+	}
+	return &t.regions[0]
+}
+
+// weigh lays the probe on the enrolled print under one alignment, and adds up the evidence.
+func (a *aligner) weigh(h *alignment) *tallies {
+	o := newOverlay(a.probe, a.enrolled, a.warp(h))
+	t := &tallies{centre: o.centre()}
+	// The windows overlap, so every second row and column is enough.
+	const area = 4.0 / 100
+	for row := margin; row < a.probe.height-margin; row += 2 {
+		for column := margin; column < a.probe.width-margin; column += 2 {
+			i := row*a.probe.width + column
+			if o.meetings[i].weight == 0 {
+				continue
+			}
+			coherence, cover := o.coherence(i)
+			region := t.at(a.probe.cellCentre(i))
+			region.overlap += area * cover
+			region.parallel += area * cover * o.meetings[i].parallel
+			region.inStep += area * cover * coherence * coherence * coherence * coherence
+		}
+	}
+	a.countMinutiae(t, h, o)
+	//LAB lastFeats = [40]float32{}; for _, r := range t.regions { for i, v := range [...]float32{r.overlap, r.paired, r.fit, r.unpaired, r.parallel, r.inStep} { lastFeats[i] += v } }
+	return t
+}
+
+func (a *aligner) countMinutiae(t *tallies, h *alignment, o *overlay) {
+	var probePaired, enrolledPaired [maxMinutiae]bool
+	for k, p := range h.pairs {
+		probePaired[p.probe], enrolledPaired[p.enrolled] = true, true
+		region := t.at(a.probe.minutiae[p.probe].at)
+		region.paired += sqrt(a.probe.minutiae[p.probe].weight() * a.enrolled.minutiae[p.enrolled].weight())
+		region.fit += h.fits[k]
+	}
+	miss := func(m minutia, cell int) {
+		if o.meetings[cell].weight > 0 {
+			_, cover := o.coherence(cell)
+			t.at(a.probe.cellCentre(cell)).unpaired += cover * cover * m.weight() * m.weight()
+		}
+	}
+	for i, m := range a.probe.minutiae {
+		if !probePaired[i] {
+			miss(m, a.probe.cellIndex(m.at))
+		}
+	}
+	for j, m := range a.enrolled.minutiae {
+		if !enrolledPaired[j] {
+			miss(m, int(o.sources[a.enrolled.cellIndex(m.at)]))
+		}
+	}
+}
