@@ -86,6 +86,8 @@ type Packet struct {
 	Time Time
 	Endpoints
 
+	TTL uint8 // or hop limit; 0 if unknown
+
 	Flags    Flags // Flags, Window, Seq and Ack are valid for TCP
 	Window   uint16
 	Seq, Ack uint32

@@ -17,6 +17,9 @@ const (
 // one for each source keeps a flood out of innocent clients' features. The zero value is ready,
 // and takes 24 bytes a flow, up to 15 KB.
 type Window struct {
+	// ByPort makes each protocol and port a service of its own. The data set's names lump most ports together.
+	ByPort bool
+
 	entries []entry // oldest first
 	dropped Mark    // entries that were before entries[0]
 }
@@ -27,8 +30,8 @@ type Mark uint64
 type entry struct {
 	time    Time
 	host    uint64
+	service uint32
 	srcPort uint16
-	service Service
 	traits  uint8
 }
 
@@ -80,9 +83,16 @@ func hostKey(addr netip.Addr) uint64 {
 	return mix(high, 0x9e3779b97f4a7c15) ^ low
 }
 
+func (w *Window) service(f *Flow) uint32 {
+	if w.ByPort {
+		return uint32(f.Protocol)<<16 | uint32(f.DstPort)
+	}
+	return uint32(f.Service())
+}
+
 // Add puts a flow in the window as of its start, with f.Flag() or f.LiveFlag().
 func (w *Window) Add(f *Flow, flag State) Mark {
-	added := entry{f.Start, hostKey(f.Dst), f.SrcPort, f.Service(), errorTraits(flag) | latestOfPair}
+	added := entry{f.Start, hostKey(f.Dst), w.service(f), f.SrcPort, errorTraits(flag) | latestOfPair}
 	if n := len(w.entries); n > 0 && w.entries[n-1].time.Sub(added.time) <= clockReset {
 		added.time = max(added.time, w.entries[n-1].time)
 	} else {
@@ -125,7 +135,7 @@ func (w *Window) Describe(f *Flow, out *Features) {
 	hostFrom := max(0, len(all)-hostWindowSize)
 	timeFrom := sort.Search(len(all), func(i int) bool { return all[len(all)-1].time.Sub(all[i].time) <= timeWindow })
 
-	like := entry{host: hostKey(f.Dst), srcPort: f.SrcPort, service: f.Service()}
+	like := entry{host: hostKey(f.Dst), srcPort: f.SrcPort, service: w.service(f)}
 	recent := matches{}.plus(all[max(hostFrom, timeFrom):], like)
 	byTime, byHost := recent, recent
 	if timeFrom < hostFrom {
