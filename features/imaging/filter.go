@@ -1,6 +1,10 @@
 package imaging
 
-import "math"
+import (
+	"math"
+
+	"github.com/sallyport-gateway/sallyport/internal/vec"
+)
 
 // Blur returns the plane smoothed by a Gaussian whose standard deviation is sigma pixels. Edges are extended.
 func (p *Plane) Blur(sigma float64) *Plane {
@@ -11,7 +15,7 @@ func (p *Plane) Blur(sigma float64) *Plane {
 // Convolve correlates the plane with one kernel along its rows and another down its columns.
 // Both have odd lengths and are centred. Edges are extended.
 func (p *Plane) Convolve(across, down []float32) *Plane {
-	return p.separable(across, down, weightedSum)
+	return p.separable(across, down, vec.WeightedSum)
 }
 
 // Bilateral returns the plane smoothed within regions but not across their edges. spatial is the standard deviation
@@ -23,7 +27,7 @@ func (p *Plane) Bilateral(spatial, contrast float64) *Plane {
 	weights := gaussian(spatial, int(math.Ceil(2*spatial)))
 	falloff := float32(1 / (2.5 * 2.5 * contrast * contrast))
 	return p.separable(weights, weights, func(dst, src []float32, stride int, weights []float32) {
-		bilateralSum(dst, src, stride, weights, falloff)
+		vec.BilateralSum(dst, src, stride, weights, falloff)
 	})
 }
 

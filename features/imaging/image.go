@@ -1,6 +1,8 @@
 // Package imaging reads the images that people and scanners save, and holds the filters that the traits share.
 package imaging
 
+import "github.com/sallyport-gateway/sallyport/internal/vec"
+
 // Image is an upright picture with 8 bits a sample.
 type Image struct {
 	Width, Height int
@@ -46,6 +48,6 @@ func (m *Image) Luma() *Plane {
 	if m.Channels == 3 {
 		weights = []float32{0.299, 0.587, 0.114}
 	}
-	weightedByteSum(p.Pix, m.Pix, len(p.Pix), weights)
+	vec.WeightedByteSum(p.Pix, m.Pix, len(p.Pix), weights)
 	return p
 }

@@ -1,6 +1,10 @@
 package imaging
 
-import "math"
+import (
+	"math"
+
+	"github.com/sallyport-gateway/sallyport/internal/vec"
+)
 
 // Sample returns the brightness at a point, interpolated between the four nearest pixels.
 // Pixel centres lie at whole numbers, and edges are extended.
@@ -47,7 +51,7 @@ func (p *Plane) Resize(width, height int) *Plane {
 	}
 	columns, line := spans(p.Width, width), make([]float32, p.Width)
 	for y, rows := range spans(p.Height, height) {
-		weightedSum(line, p.Pix[rows.start*p.Width:], p.Width, rows.weights)
+		vec.WeightedSum(line, p.Pix[rows.start*p.Width:], p.Width, rows.weights)
 		resample(out.Row(y), line, columns)
 	}
 	return out
@@ -66,7 +70,7 @@ func (m *Image) Resize(width, height int) *Image {
 	line, scaled := make([]float32, m.Width), make([]float32, width)
 	for c := range m.Channels {
 		for y, rows := range rowSpans {
-			weightedByteSum(line, m.Channel(c)[rows.start*m.Width:], m.Width, rows.weights)
+			vec.WeightedByteSum(line, m.Channel(c)[rows.start*m.Width:], m.Width, rows.weights)
 			resample(scaled, line, columns)
 			quantise(out.Channel(c)[y*width:], scaled)
 		}

@@ -17,6 +17,15 @@ func axpyAVX2(alpha float32, x *float32, y *float32, n int)
 func stencilAVX2(even *float32, odd *float32, src *float32, stride int, taps *int32, count int)
 
 //go:noescape
+func weightedSumAVX2(dst *float32, src *float32, n int, stride int, weights *float32, taps int)
+
+//go:noescape
+func weightedByteSumAVX2(dst *float32, src *uint8, n int, stride int, weights *float32, taps int)
+
+//go:noescape
+func bilateralSumAVX2(dst *float32, src *float32, n int, stride int, weights *float32, taps int, falloff float32, one float32)
+
+//go:noescape
 func tanhAVX2(x *float32, n int, table *float32)
 
 //go:noescape
@@ -45,6 +54,15 @@ func dotAVX512(x *float32, y *float32, n int) float32
 
 //go:noescape
 func axpyAVX512(alpha float32, x *float32, y *float32, n int)
+
+//go:noescape
+func weightedSumAVX512(dst *float32, src *float32, n int, stride int, weights *float32, taps int)
+
+//go:noescape
+func weightedByteSumAVX512(dst *float32, src *uint8, n int, stride int, weights *float32, taps int)
+
+//go:noescape
+func bilateralSumAVX512(dst *float32, src *float32, n int, stride int, weights *float32, taps int, falloff float32, one float32)
 
 //go:noescape
 func tanhAVX512(x *float32, n int, table *float32)

@@ -1352,6 +1352,176 @@ tap67:
 	VZEROUPPER
 	RET
 
+// func weightedSumAVX2(dst *float32, src *float32, n int, stride int, weights *float32, taps int)
+// Requires: AVX, AVX2, CMOV, FMA3
+TEXT ·weightedSumAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ stride+24(FP), DX
+	MOVQ weights+32(FP), BX
+	MOVQ taps+40(FP), SI
+	XORQ DI, DI
+	MOVQ n+16(FP), R8
+	SUBQ $0x00000020, R8
+
+block:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	LEAQ  (CX)(DI*4), R9
+	XORQ  R10, R10
+
+tap:
+	VBROADCASTSS (BX)(R10*4), Y4
+	VMOVUPS      (R9), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VMOVUPS      32(R9), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VMOVUPS      64(R9), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VMOVUPS      96(R9), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	LEAQ         (R9)(DX*4), R9
+	INCQ         R10
+	CMPQ         R10, SI
+	JLT          tap
+	VMOVUPS      Y0, (AX)(DI*4)
+	VMOVUPS      Y1, 32(AX)(DI*4)
+	VMOVUPS      Y2, 64(AX)(DI*4)
+	VMOVUPS      Y3, 96(AX)(DI*4)
+	CMPQ         DI, R8
+	JGE          done
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, R8
+	CMOVQGT      R8, DI
+	JMP          block
+
+done:
+	VZEROUPPER
+	RET
+
+// func weightedByteSumAVX2(dst *float32, src *uint8, n int, stride int, weights *float32, taps int)
+// Requires: AVX, AVX2, CMOV, FMA3
+TEXT ·weightedByteSumAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ stride+24(FP), DX
+	MOVQ weights+32(FP), BX
+	MOVQ taps+40(FP), SI
+	XORQ DI, DI
+	MOVQ n+16(FP), R8
+	SUBQ $0x00000020, R8
+
+block:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	LEAQ  (CX)(DI*1), R9
+	XORQ  R10, R10
+
+tap:
+	VBROADCASTSS (BX)(R10*4), Y4
+	VPMOVZXBD    (R9), Y5
+	VCVTDQ2PS    Y5, Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VPMOVZXBD    8(R9), Y5
+	VCVTDQ2PS    Y5, Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VPMOVZXBD    16(R9), Y5
+	VCVTDQ2PS    Y5, Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VPMOVZXBD    24(R9), Y5
+	VCVTDQ2PS    Y5, Y5
+	VFMADD231PS  Y5, Y4, Y3
+	LEAQ         (R9)(DX*1), R9
+	INCQ         R10
+	CMPQ         R10, SI
+	JLT          tap
+	VMOVUPS      Y0, (AX)(DI*4)
+	VMOVUPS      Y1, 32(AX)(DI*4)
+	VMOVUPS      Y2, 64(AX)(DI*4)
+	VMOVUPS      Y3, 96(AX)(DI*4)
+	CMPQ         DI, R8
+	JGE          done
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, R8
+	CMOVQGT      R8, DI
+	JMP          block
+
+done:
+	VZEROUPPER
+	RET
+
+// func bilateralSumAVX2(dst *float32, src *float32, n int, stride int, weights *float32, taps int, falloff float32, one float32)
+// Requires: AVX, AVX2, CMOV, FMA3
+TEXT ·bilateralSumAVX2(SB), NOSPLIT, $0-56
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         stride+24(FP), DX
+	MOVQ         weights+32(FP), BX
+	MOVQ         taps+40(FP), SI
+	XORQ         DI, DI
+	VBROADCASTSS falloff+48(FP), Y0
+	VBROADCASTSS one+52(FP), Y1
+	VPXOR        Y2, Y2, Y2
+	MOVQ         SI, R8
+	SHRQ         $0x01, R8
+	IMULQ        DX, R8
+	LEAQ         (CX)(R8*4), R8
+	MOVQ         n+16(FP), R9
+	SUBQ         $0x00000010, R9
+
+block:
+	VMOVUPS (R8)(DI*4), Y3
+	VPXOR   Y4, Y4, Y4
+	VPXOR   Y5, Y5, Y5
+	VMOVUPS 32(R8)(DI*4), Y6
+	VPXOR   Y7, Y7, Y7
+	VPXOR   Y8, Y8, Y8
+	LEAQ    (CX)(DI*4), R10
+	XORQ    R11, R11
+
+tap:
+	VBROADCASTSS (BX)(R11*4), Y9
+	VSUBPS       (R10), Y3, Y10
+	VMULPS       Y10, Y10, Y11
+	VFNMADD213PS Y1, Y0, Y11
+	VMAXPS       Y2, Y11, Y11
+	VMULPS       Y11, Y11, Y11
+	VFMADD231PS  Y9, Y11, Y5
+	VMULPS       Y10, Y9, Y10
+	VFMADD231PS  Y10, Y11, Y4
+	VSUBPS       32(R10), Y6, Y10
+	VMULPS       Y10, Y10, Y11
+	VFNMADD213PS Y1, Y0, Y11
+	VMAXPS       Y2, Y11, Y11
+	VMULPS       Y11, Y11, Y11
+	VFMADD231PS  Y9, Y11, Y8
+	VMULPS       Y10, Y9, Y9
+	VFMADD231PS  Y9, Y11, Y7
+	LEAQ         (R10)(DX*4), R10
+	INCQ         R11
+	CMPQ         R11, SI
+	JLT          tap
+	VDIVPS       Y5, Y4, Y4
+	VSUBPS       Y4, Y3, Y3
+	VDIVPS       Y8, Y7, Y4
+	VSUBPS       Y4, Y6, Y6
+	VMOVUPS      Y3, (AX)(DI*4)
+	VMOVUPS      Y6, 32(AX)(DI*4)
+	CMPQ         DI, R9
+	JGE          done
+	ADDQ         $0x00000010, DI
+	CMPQ         DI, R9
+	CMOVQGT      R9, DI
+	JMP          block
+
+done:
+	VZEROUPPER
+	RET
+
 // func tanhAVX2(x *float32, n int, table *float32)
 // Requires: AVX, FMA3
 TEXT ·tanhAVX2(SB), NOSPLIT, $0-24
@@ -3866,6 +4036,176 @@ tail65:
 	VMOVUPS     Z1, K1, (CX)(BX*4)
 
 done66:
+	VZEROUPPER
+	RET
+
+// func weightedSumAVX512(dst *float32, src *float32, n int, stride int, weights *float32, taps int)
+// Requires: AVX, AVX512F, CMOV
+TEXT ·weightedSumAVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ stride+24(FP), DX
+	MOVQ weights+32(FP), BX
+	MOVQ taps+40(FP), SI
+	XORQ DI, DI
+	MOVQ n+16(FP), R8
+	SUBQ $0x00000040, R8
+
+block:
+	VPXORD Z0, Z0, Z0
+	VPXORD Z1, Z1, Z1
+	VPXORD Z2, Z2, Z2
+	VPXORD Z3, Z3, Z3
+	LEAQ   (CX)(DI*4), R9
+	XORQ   R10, R10
+
+tap:
+	VBROADCASTSS (BX)(R10*4), Z4
+	VMOVUPS      (R9), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VMOVUPS      64(R9), Z5
+	VFMADD231PS  Z5, Z4, Z1
+	VMOVUPS      128(R9), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VMOVUPS      192(R9), Z5
+	VFMADD231PS  Z5, Z4, Z3
+	LEAQ         (R9)(DX*4), R9
+	INCQ         R10
+	CMPQ         R10, SI
+	JLT          tap
+	VMOVUPS      Z0, (AX)(DI*4)
+	VMOVUPS      Z1, 64(AX)(DI*4)
+	VMOVUPS      Z2, 128(AX)(DI*4)
+	VMOVUPS      Z3, 192(AX)(DI*4)
+	CMPQ         DI, R8
+	JGE          done
+	ADDQ         $0x00000040, DI
+	CMPQ         DI, R8
+	CMOVQGT      R8, DI
+	JMP          block
+
+done:
+	VZEROUPPER
+	RET
+
+// func weightedByteSumAVX512(dst *float32, src *uint8, n int, stride int, weights *float32, taps int)
+// Requires: AVX, AVX512F, CMOV
+TEXT ·weightedByteSumAVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ stride+24(FP), DX
+	MOVQ weights+32(FP), BX
+	MOVQ taps+40(FP), SI
+	XORQ DI, DI
+	MOVQ n+16(FP), R8
+	SUBQ $0x00000040, R8
+
+block:
+	VPXORD Z0, Z0, Z0
+	VPXORD Z1, Z1, Z1
+	VPXORD Z2, Z2, Z2
+	VPXORD Z3, Z3, Z3
+	LEAQ   (CX)(DI*1), R9
+	XORQ   R10, R10
+
+tap:
+	VBROADCASTSS (BX)(R10*4), Z4
+	VPMOVZXBD    (R9), Z5
+	VCVTDQ2PS    Z5, Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VPMOVZXBD    16(R9), Z5
+	VCVTDQ2PS    Z5, Z5
+	VFMADD231PS  Z5, Z4, Z1
+	VPMOVZXBD    32(R9), Z5
+	VCVTDQ2PS    Z5, Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VPMOVZXBD    48(R9), Z5
+	VCVTDQ2PS    Z5, Z5
+	VFMADD231PS  Z5, Z4, Z3
+	LEAQ         (R9)(DX*1), R9
+	INCQ         R10
+	CMPQ         R10, SI
+	JLT          tap
+	VMOVUPS      Z0, (AX)(DI*4)
+	VMOVUPS      Z1, 64(AX)(DI*4)
+	VMOVUPS      Z2, 128(AX)(DI*4)
+	VMOVUPS      Z3, 192(AX)(DI*4)
+	CMPQ         DI, R8
+	JGE          done
+	ADDQ         $0x00000040, DI
+	CMPQ         DI, R8
+	CMOVQGT      R8, DI
+	JMP          block
+
+done:
+	VZEROUPPER
+	RET
+
+// func bilateralSumAVX512(dst *float32, src *float32, n int, stride int, weights *float32, taps int, falloff float32, one float32)
+// Requires: AVX, AVX512F, CMOV
+TEXT ·bilateralSumAVX512(SB), NOSPLIT, $0-56
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         stride+24(FP), DX
+	MOVQ         weights+32(FP), BX
+	MOVQ         taps+40(FP), SI
+	XORQ         DI, DI
+	VBROADCASTSS falloff+48(FP), Z0
+	VBROADCASTSS one+52(FP), Z1
+	VPXORD       Z2, Z2, Z2
+	MOVQ         SI, R8
+	SHRQ         $0x01, R8
+	IMULQ        DX, R8
+	LEAQ         (CX)(R8*4), R8
+	MOVQ         n+16(FP), R9
+	SUBQ         $0x00000020, R9
+
+block:
+	VMOVUPS (R8)(DI*4), Z3
+	VPXORD  Z4, Z4, Z4
+	VPXORD  Z5, Z5, Z5
+	VMOVUPS 64(R8)(DI*4), Z6
+	VPXORD  Z7, Z7, Z7
+	VPXORD  Z8, Z8, Z8
+	LEAQ    (CX)(DI*4), R10
+	XORQ    R11, R11
+
+tap:
+	VBROADCASTSS (BX)(R11*4), Z9
+	VSUBPS       (R10), Z3, Z10
+	VMULPS       Z10, Z10, Z11
+	VFNMADD213PS Z1, Z0, Z11
+	VMAXPS       Z2, Z11, Z11
+	VMULPS       Z11, Z11, Z11
+	VFMADD231PS  Z9, Z11, Z5
+	VMULPS       Z10, Z9, Z10
+	VFMADD231PS  Z10, Z11, Z4
+	VSUBPS       64(R10), Z6, Z10
+	VMULPS       Z10, Z10, Z11
+	VFNMADD213PS Z1, Z0, Z11
+	VMAXPS       Z2, Z11, Z11
+	VMULPS       Z11, Z11, Z11
+	VFMADD231PS  Z9, Z11, Z8
+	VMULPS       Z10, Z9, Z9
+	VFMADD231PS  Z9, Z11, Z7
+	LEAQ         (R10)(DX*4), R10
+	INCQ         R11
+	CMPQ         R11, SI
+	JLT          tap
+	VDIVPS       Z5, Z4, Z9
+	VSUBPS       Z9, Z3, Z3
+	VDIVPS       Z8, Z7, Z9
+	VSUBPS       Z9, Z6, Z6
+	VMOVUPS      Z3, (AX)(DI*4)
+	VMOVUPS      Z6, 64(AX)(DI*4)
+	CMPQ         DI, R9
+	JGE          done
+	ADDQ         $0x00000020, DI
+	CMPQ         DI, R9
+	CMOVQGT      R9, DI
+	JMP          block
+
+done:
 	VZEROUPPER
 	RET
 

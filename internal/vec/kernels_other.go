@@ -22,6 +22,18 @@ func stencilAVX2(even, odd, src *float32, stride int, taps *int32, count int) {
 	panic("vec: these kernels need amd64")
 }
 
+func weightedSumAVX2(dst *float32, src *float32, n, stride int, weights *float32, taps int) {
+	panic("vec: these kernels need amd64")
+}
+
+func weightedByteSumAVX2(dst *float32, src *uint8, n, stride int, weights *float32, taps int) {
+	panic("vec: these kernels need amd64")
+}
+
+func bilateralSumAVX2(dst, src *float32, n, stride int, weights *float32, taps int, falloff, one float32) {
+	panic("vec: these kernels need amd64")
+}
+
 func tanhAVX2(x *float32, n int, table *float32) {
 	panic("vec: these kernels need amd64")
 }
@@ -59,6 +71,18 @@ func dotAVX512(x, y *float32, n int) float32 {
 }
 
 func axpyAVX512(alpha float32, x, y *float32, n int) {
+	panic("vec: these kernels need amd64")
+}
+
+func weightedSumAVX512(dst *float32, src *float32, n, stride int, weights *float32, taps int) {
+	panic("vec: these kernels need amd64")
+}
+
+func weightedByteSumAVX512(dst *float32, src *uint8, n, stride int, weights *float32, taps int) {
+	panic("vec: these kernels need amd64")
+}
+
+func bilateralSumAVX512(dst, src *float32, n, stride int, weights *float32, taps int, falloff, one float32) {
 	panic("vec: these kernels need amd64")
 }
 

@@ -16,6 +16,7 @@ func main() {
 		dot(t)
 		axpy(t)
 		stencil(t)
+		filters(t)
 		tanh(t)
 		adam(t)
 		standardize(t)

@@ -1,5 +1,0 @@
-package imaging
-
-import "golang.org/x/sys/cpu"
-
-var hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasFMA
