@@ -26,6 +26,15 @@ func weightedByteSumAVX2(dst *float32, src *uint8, n int, stride int, weights *f
 func bilateralSumAVX2(dst *float32, src *float32, n int, stride int, weights *float32, taps int, falloff float32, one float32)
 
 //go:noescape
+func convolveTileAVX2(dst *float32, add *float32, src *float32, weights *float32, bias *float32, to *int32, from *int32, positions int, rows int, run int, rowStride int, slope float32)
+
+//go:noescape
+func depthwiseRowAVX2(dst *float32, src *float32, weights *float32, channels int, pixels int, step int, rowStride int)
+
+//go:noescape
+func maximumAVX2(dst *float32, a *float32, b *float32, n int)
+
+//go:noescape
 func tanhAVX2(x *float32, n int, table *float32)
 
 //go:noescape
@@ -63,6 +72,15 @@ func weightedByteSumAVX512(dst *float32, src *uint8, n int, stride int, weights 
 
 //go:noescape
 func bilateralSumAVX512(dst *float32, src *float32, n int, stride int, weights *float32, taps int, falloff float32, one float32)
+
+//go:noescape
+func convolveTileAVX512(dst *float32, add *float32, src *float32, weights *float32, bias *float32, to *int32, from *int32, positions int, rows int, run int, rowStride int, slope float32)
+
+//go:noescape
+func depthwiseRowAVX512(dst *float32, src *float32, weights *float32, channels int, pixels int, step int, rowStride int)
+
+//go:noescape
+func maximumAVX512(dst *float32, a *float32, b *float32, n int)
 
 //go:noescape
 func tanhAVX512(x *float32, n int, table *float32)

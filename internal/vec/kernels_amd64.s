@@ -1522,6 +1522,609 @@ done:
 	VZEROUPPER
 	RET
 
+// func convolveTileAVX2(dst *float32, add *float32, src *float32, weights *float32, bias *float32, to *int32, from *int32, positions int, rows int, run int, rowStride int, slope float32)
+// Requires: AVX, FMA3
+TEXT ·convolveTileAVX2(SB), NOSPLIT, $0-92
+	MOVQ    bias+32(FP), AX
+	MOVQ    from+48(FP), CX
+	MOVLQSX (CX), CX
+	MOVQ    src+16(FP), DX
+	LEAQ    (DX)(CX*4), CX
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	MOVQ    from+48(FP), DX
+	MOVLQSX 4(DX), DX
+	MOVQ    src+16(FP), BX
+	LEAQ    (BX)(DX*4), DX
+	VMOVUPS (AX), Y2
+	VMOVUPS 32(AX), Y3
+	MOVQ    from+48(FP), BX
+	MOVLQSX 8(BX), BX
+	MOVQ    src+16(FP), SI
+	LEAQ    (SI)(BX*4), BX
+	VMOVUPS (AX), Y4
+	VMOVUPS 32(AX), Y5
+	MOVQ    from+48(FP), SI
+	MOVLQSX 12(SI), SI
+	MOVQ    src+16(FP), DI
+	LEAQ    (DI)(SI*4), SI
+	VMOVUPS (AX), Y6
+	VMOVUPS 32(AX), Y7
+	MOVQ    weights+24(FP), AX
+	MOVQ    rows+64(FP), DI
+	MOVQ    run+72(FP), R8
+
+row_68:
+	XORQ R9, R9
+
+tap_68:
+	VMOVUPS      (AX), Y8
+	VMOVUPS      32(AX), Y9
+	VBROADCASTSS (CX)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS (DX)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS (BX)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS (SI)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y6
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $0x00000080, AX
+	INCQ         R9
+	CMPQ         R9, R8
+	JLT          tap_68
+	MOVQ         rowStride+80(FP), R9
+	LEAQ         (CX)(R9*4), CX
+	LEAQ         (DX)(R9*4), DX
+	LEAQ         (BX)(R9*4), BX
+	LEAQ         (SI)(R9*4), SI
+	DECQ         DI
+	JNZ          row_68
+	MOVQ         add+8(FP), AX
+	TESTQ        AX, AX
+	JZ           store_68
+	MOVQ         to+40(FP), AX
+	MOVLQSX      (AX), AX
+	MOVQ         add+8(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VADDPS       (AX), Y0, Y0
+	VADDPS       32(AX), Y1, Y1
+	MOVQ         to+40(FP), AX
+	MOVLQSX      4(AX), AX
+	MOVQ         add+8(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VADDPS       (AX), Y2, Y2
+	VADDPS       32(AX), Y3, Y3
+	MOVQ         to+40(FP), AX
+	MOVLQSX      8(AX), AX
+	MOVQ         add+8(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VADDPS       (AX), Y4, Y4
+	VADDPS       32(AX), Y5, Y5
+	MOVQ         to+40(FP), AX
+	MOVLQSX      12(AX), AX
+	MOVQ         add+8(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VADDPS       (AX), Y6, Y6
+	VADDPS       32(AX), Y7, Y7
+
+store_68:
+	VBROADCASTSS slope+88(FP), Y8
+	MOVQ         to+40(FP), AX
+	MOVLQSX      (AX), AX
+	MOVQ         dst+0(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VMULPS       Y8, Y0, Y9
+	VMAXPS       Y9, Y0, Y0
+	VMOVUPS      Y0, (AX)
+	VMULPS       Y8, Y1, Y0
+	VMAXPS       Y0, Y1, Y1
+	VMOVUPS      Y1, 32(AX)
+	MOVQ         to+40(FP), AX
+	MOVLQSX      4(AX), AX
+	MOVQ         dst+0(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VMULPS       Y8, Y2, Y0
+	VMAXPS       Y0, Y2, Y2
+	VMOVUPS      Y2, (AX)
+	VMULPS       Y8, Y3, Y0
+	VMAXPS       Y0, Y3, Y3
+	VMOVUPS      Y3, 32(AX)
+	MOVQ         to+40(FP), AX
+	MOVLQSX      8(AX), AX
+	MOVQ         dst+0(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VMULPS       Y8, Y4, Y0
+	VMAXPS       Y0, Y4, Y4
+	VMOVUPS      Y4, (AX)
+	VMULPS       Y8, Y5, Y0
+	VMAXPS       Y0, Y5, Y5
+	VMOVUPS      Y5, 32(AX)
+	MOVQ         to+40(FP), AX
+	MOVLQSX      12(AX), AX
+	MOVQ         dst+0(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VMULPS       Y8, Y6, Y0
+	VMAXPS       Y0, Y6, Y6
+	VMOVUPS      Y6, (AX)
+	VMULPS       Y8, Y7, Y0
+	VMAXPS       Y0, Y7, Y7
+	VMOVUPS      Y7, 32(AX)
+	MOVQ         bias+32(FP), AX
+	MOVQ         from+48(FP), CX
+	MOVLQSX      (CX), CX
+	MOVQ         src+16(FP), DX
+	LEAQ         (DX)(CX*4), CX
+	VMOVUPS      64(AX), Y0
+	VMOVUPS      96(AX), Y1
+	MOVQ         from+48(FP), DX
+	MOVLQSX      4(DX), DX
+	MOVQ         src+16(FP), BX
+	LEAQ         (BX)(DX*4), DX
+	VMOVUPS      64(AX), Y2
+	VMOVUPS      96(AX), Y3
+	MOVQ         from+48(FP), BX
+	MOVLQSX      8(BX), BX
+	MOVQ         src+16(FP), SI
+	LEAQ         (SI)(BX*4), BX
+	VMOVUPS      64(AX), Y4
+	VMOVUPS      96(AX), Y5
+	MOVQ         from+48(FP), SI
+	MOVLQSX      12(SI), SI
+	MOVQ         src+16(FP), DI
+	LEAQ         (DI)(SI*4), SI
+	VMOVUPS      64(AX), Y6
+	VMOVUPS      96(AX), Y7
+	MOVQ         weights+24(FP), AX
+	MOVQ         rows+64(FP), DI
+	MOVQ         run+72(FP), R8
+
+row_69:
+	XORQ R9, R9
+
+tap_69:
+	VMOVUPS      64(AX), Y8
+	VMOVUPS      96(AX), Y9
+	VBROADCASTSS (CX)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS (DX)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS (BX)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS (SI)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y6
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $0x00000080, AX
+	INCQ         R9
+	CMPQ         R9, R8
+	JLT          tap_69
+	MOVQ         rowStride+80(FP), R9
+	LEAQ         (CX)(R9*4), CX
+	LEAQ         (DX)(R9*4), DX
+	LEAQ         (BX)(R9*4), BX
+	LEAQ         (SI)(R9*4), SI
+	DECQ         DI
+	JNZ          row_69
+	MOVQ         add+8(FP), AX
+	TESTQ        AX, AX
+	JZ           store_69
+	MOVQ         to+40(FP), AX
+	MOVLQSX      (AX), AX
+	MOVQ         add+8(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VADDPS       64(AX), Y0, Y0
+	VADDPS       96(AX), Y1, Y1
+	MOVQ         to+40(FP), AX
+	MOVLQSX      4(AX), AX
+	MOVQ         add+8(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VADDPS       64(AX), Y2, Y2
+	VADDPS       96(AX), Y3, Y3
+	MOVQ         to+40(FP), AX
+	MOVLQSX      8(AX), AX
+	MOVQ         add+8(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VADDPS       64(AX), Y4, Y4
+	VADDPS       96(AX), Y5, Y5
+	MOVQ         to+40(FP), AX
+	MOVLQSX      12(AX), AX
+	MOVQ         add+8(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VADDPS       64(AX), Y6, Y6
+	VADDPS       96(AX), Y7, Y7
+
+store_69:
+	VBROADCASTSS slope+88(FP), Y8
+	MOVQ         to+40(FP), AX
+	MOVLQSX      (AX), AX
+	MOVQ         dst+0(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VMULPS       Y8, Y0, Y9
+	VMAXPS       Y9, Y0, Y0
+	VMOVUPS      Y0, 64(AX)
+	VMULPS       Y8, Y1, Y0
+	VMAXPS       Y0, Y1, Y1
+	VMOVUPS      Y1, 96(AX)
+	MOVQ         to+40(FP), AX
+	MOVLQSX      4(AX), AX
+	MOVQ         dst+0(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VMULPS       Y8, Y2, Y0
+	VMAXPS       Y0, Y2, Y2
+	VMOVUPS      Y2, 64(AX)
+	VMULPS       Y8, Y3, Y0
+	VMAXPS       Y0, Y3, Y3
+	VMOVUPS      Y3, 96(AX)
+	MOVQ         to+40(FP), AX
+	MOVLQSX      8(AX), AX
+	MOVQ         dst+0(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VMULPS       Y8, Y4, Y0
+	VMAXPS       Y0, Y4, Y4
+	VMOVUPS      Y4, 64(AX)
+	VMULPS       Y8, Y5, Y0
+	VMAXPS       Y0, Y5, Y5
+	VMOVUPS      Y5, 96(AX)
+	MOVQ         to+40(FP), AX
+	MOVLQSX      12(AX), AX
+	MOVQ         dst+0(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VMULPS       Y8, Y6, Y0
+	VMAXPS       Y0, Y6, Y6
+	VMOVUPS      Y6, 64(AX)
+	VMULPS       Y8, Y7, Y0
+	VMAXPS       Y0, Y7, Y7
+	VMOVUPS      Y7, 96(AX)
+	MOVQ         positions+56(FP), AX
+	CMPQ         AX, $0x04
+	JLE          done
+	MOVQ         bias+32(FP), AX
+	MOVQ         from+48(FP), CX
+	MOVLQSX      16(CX), CX
+	MOVQ         src+16(FP), DX
+	LEAQ         (DX)(CX*4), CX
+	VMOVUPS      (AX), Y0
+	VMOVUPS      32(AX), Y1
+	MOVQ         from+48(FP), DX
+	MOVLQSX      20(DX), DX
+	MOVQ         src+16(FP), BX
+	LEAQ         (BX)(DX*4), DX
+	VMOVUPS      (AX), Y2
+	VMOVUPS      32(AX), Y3
+	MOVQ         from+48(FP), BX
+	MOVLQSX      24(BX), BX
+	MOVQ         src+16(FP), SI
+	LEAQ         (SI)(BX*4), BX
+	VMOVUPS      (AX), Y4
+	VMOVUPS      32(AX), Y5
+	MOVQ         from+48(FP), SI
+	MOVLQSX      28(SI), SI
+	MOVQ         src+16(FP), DI
+	LEAQ         (DI)(SI*4), SI
+	VMOVUPS      (AX), Y6
+	VMOVUPS      32(AX), Y7
+	MOVQ         weights+24(FP), AX
+	MOVQ         rows+64(FP), DI
+	MOVQ         run+72(FP), R8
+
+row_70:
+	XORQ R9, R9
+
+tap_70:
+	VMOVUPS      (AX), Y8
+	VMOVUPS      32(AX), Y9
+	VBROADCASTSS (CX)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS (DX)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS (BX)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS (SI)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y6
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $0x00000080, AX
+	INCQ         R9
+	CMPQ         R9, R8
+	JLT          tap_70
+	MOVQ         rowStride+80(FP), R9
+	LEAQ         (CX)(R9*4), CX
+	LEAQ         (DX)(R9*4), DX
+	LEAQ         (BX)(R9*4), BX
+	LEAQ         (SI)(R9*4), SI
+	DECQ         DI
+	JNZ          row_70
+	MOVQ         add+8(FP), AX
+	TESTQ        AX, AX
+	JZ           store_70
+	MOVQ         to+40(FP), AX
+	MOVLQSX      16(AX), AX
+	MOVQ         add+8(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VADDPS       (AX), Y0, Y0
+	VADDPS       32(AX), Y1, Y1
+	MOVQ         to+40(FP), AX
+	MOVLQSX      20(AX), AX
+	MOVQ         add+8(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VADDPS       (AX), Y2, Y2
+	VADDPS       32(AX), Y3, Y3
+	MOVQ         to+40(FP), AX
+	MOVLQSX      24(AX), AX
+	MOVQ         add+8(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VADDPS       (AX), Y4, Y4
+	VADDPS       32(AX), Y5, Y5
+	MOVQ         to+40(FP), AX
+	MOVLQSX      28(AX), AX
+	MOVQ         add+8(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VADDPS       (AX), Y6, Y6
+	VADDPS       32(AX), Y7, Y7
+
+store_70:
+	VBROADCASTSS slope+88(FP), Y8
+	MOVQ         to+40(FP), AX
+	MOVLQSX      16(AX), AX
+	MOVQ         dst+0(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VMULPS       Y8, Y0, Y9
+	VMAXPS       Y9, Y0, Y0
+	VMOVUPS      Y0, (AX)
+	VMULPS       Y8, Y1, Y0
+	VMAXPS       Y0, Y1, Y1
+	VMOVUPS      Y1, 32(AX)
+	MOVQ         to+40(FP), AX
+	MOVLQSX      20(AX), AX
+	MOVQ         dst+0(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VMULPS       Y8, Y2, Y0
+	VMAXPS       Y0, Y2, Y2
+	VMOVUPS      Y2, (AX)
+	VMULPS       Y8, Y3, Y0
+	VMAXPS       Y0, Y3, Y3
+	VMOVUPS      Y3, 32(AX)
+	MOVQ         to+40(FP), AX
+	MOVLQSX      24(AX), AX
+	MOVQ         dst+0(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VMULPS       Y8, Y4, Y0
+	VMAXPS       Y0, Y4, Y4
+	VMOVUPS      Y4, (AX)
+	VMULPS       Y8, Y5, Y0
+	VMAXPS       Y0, Y5, Y5
+	VMOVUPS      Y5, 32(AX)
+	MOVQ         to+40(FP), AX
+	MOVLQSX      28(AX), AX
+	MOVQ         dst+0(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VMULPS       Y8, Y6, Y0
+	VMAXPS       Y0, Y6, Y6
+	VMOVUPS      Y6, (AX)
+	VMULPS       Y8, Y7, Y0
+	VMAXPS       Y0, Y7, Y7
+	VMOVUPS      Y7, 32(AX)
+	MOVQ         bias+32(FP), AX
+	MOVQ         from+48(FP), CX
+	MOVLQSX      16(CX), CX
+	MOVQ         src+16(FP), DX
+	LEAQ         (DX)(CX*4), CX
+	VMOVUPS      64(AX), Y0
+	VMOVUPS      96(AX), Y1
+	MOVQ         from+48(FP), DX
+	MOVLQSX      20(DX), DX
+	MOVQ         src+16(FP), BX
+	LEAQ         (BX)(DX*4), DX
+	VMOVUPS      64(AX), Y2
+	VMOVUPS      96(AX), Y3
+	MOVQ         from+48(FP), BX
+	MOVLQSX      24(BX), BX
+	MOVQ         src+16(FP), SI
+	LEAQ         (SI)(BX*4), BX
+	VMOVUPS      64(AX), Y4
+	VMOVUPS      96(AX), Y5
+	MOVQ         from+48(FP), SI
+	MOVLQSX      28(SI), SI
+	MOVQ         src+16(FP), DI
+	LEAQ         (DI)(SI*4), SI
+	VMOVUPS      64(AX), Y6
+	VMOVUPS      96(AX), Y7
+	MOVQ         weights+24(FP), AX
+	MOVQ         rows+64(FP), DI
+	MOVQ         run+72(FP), R8
+
+row_71:
+	XORQ R9, R9
+
+tap_71:
+	VMOVUPS      64(AX), Y8
+	VMOVUPS      96(AX), Y9
+	VBROADCASTSS (CX)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS (DX)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS (BX)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS (SI)(R9*4), Y10
+	VFMADD231PS  Y10, Y8, Y6
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $0x00000080, AX
+	INCQ         R9
+	CMPQ         R9, R8
+	JLT          tap_71
+	MOVQ         rowStride+80(FP), R9
+	LEAQ         (CX)(R9*4), CX
+	LEAQ         (DX)(R9*4), DX
+	LEAQ         (BX)(R9*4), BX
+	LEAQ         (SI)(R9*4), SI
+	DECQ         DI
+	JNZ          row_71
+	MOVQ         add+8(FP), AX
+	TESTQ        AX, AX
+	JZ           store_71
+	MOVQ         to+40(FP), AX
+	MOVLQSX      16(AX), AX
+	MOVQ         add+8(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VADDPS       64(AX), Y0, Y0
+	VADDPS       96(AX), Y1, Y1
+	MOVQ         to+40(FP), AX
+	MOVLQSX      20(AX), AX
+	MOVQ         add+8(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VADDPS       64(AX), Y2, Y2
+	VADDPS       96(AX), Y3, Y3
+	MOVQ         to+40(FP), AX
+	MOVLQSX      24(AX), AX
+	MOVQ         add+8(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VADDPS       64(AX), Y4, Y4
+	VADDPS       96(AX), Y5, Y5
+	MOVQ         to+40(FP), AX
+	MOVLQSX      28(AX), AX
+	MOVQ         add+8(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VADDPS       64(AX), Y6, Y6
+	VADDPS       96(AX), Y7, Y7
+
+store_71:
+	VBROADCASTSS slope+88(FP), Y8
+	MOVQ         to+40(FP), AX
+	MOVLQSX      16(AX), AX
+	MOVQ         dst+0(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VMULPS       Y8, Y0, Y9
+	VMAXPS       Y9, Y0, Y0
+	VMOVUPS      Y0, 64(AX)
+	VMULPS       Y8, Y1, Y0
+	VMAXPS       Y0, Y1, Y1
+	VMOVUPS      Y1, 96(AX)
+	MOVQ         to+40(FP), AX
+	MOVLQSX      20(AX), AX
+	MOVQ         dst+0(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VMULPS       Y8, Y2, Y0
+	VMAXPS       Y0, Y2, Y2
+	VMOVUPS      Y2, 64(AX)
+	VMULPS       Y8, Y3, Y0
+	VMAXPS       Y0, Y3, Y3
+	VMOVUPS      Y3, 96(AX)
+	MOVQ         to+40(FP), AX
+	MOVLQSX      24(AX), AX
+	MOVQ         dst+0(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VMULPS       Y8, Y4, Y0
+	VMAXPS       Y0, Y4, Y4
+	VMOVUPS      Y4, 64(AX)
+	VMULPS       Y8, Y5, Y0
+	VMAXPS       Y0, Y5, Y5
+	VMOVUPS      Y5, 96(AX)
+	MOVQ         to+40(FP), AX
+	MOVLQSX      28(AX), AX
+	MOVQ         dst+0(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VMULPS       Y8, Y6, Y0
+	VMAXPS       Y0, Y6, Y6
+	VMOVUPS      Y6, 64(AX)
+	VMULPS       Y8, Y7, Y0
+	VMAXPS       Y0, Y7, Y7
+	VMOVUPS      Y7, 96(AX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func depthwiseRowAVX2(dst *float32, src *float32, weights *float32, channels int, pixels int, step int, rowStride int)
+// Requires: AVX, FMA3
+TEXT ·depthwiseRowAVX2(SB), NOSPLIT, $0-56
+	MOVQ channels+24(FP), AX
+	MOVQ step+40(FP), CX
+	MOVQ rowStride+48(FP), DX
+	SHLQ $0x02, CX
+	XORQ BX, BX
+
+channel:
+	MOVQ    weights+16(FP), SI
+	LEAQ    (SI)(BX*4), SI
+	VMOVUPS (SI), Y0
+	LEAQ    (SI)(AX*4), SI
+	VMOVUPS (SI), Y1
+	LEAQ    (SI)(AX*4), SI
+	VMOVUPS (SI), Y2
+	LEAQ    (SI)(AX*4), SI
+	VMOVUPS (SI), Y3
+	LEAQ    (SI)(AX*4), SI
+	VMOVUPS (SI), Y4
+	LEAQ    (SI)(AX*4), SI
+	VMOVUPS (SI), Y5
+	LEAQ    (SI)(AX*4), SI
+	VMOVUPS (SI), Y6
+	LEAQ    (SI)(AX*4), SI
+	VMOVUPS (SI), Y7
+	LEAQ    (SI)(AX*4), SI
+	VMOVUPS (SI), Y8
+	LEAQ    (SI)(AX*4), SI
+	MOVQ    dst+0(FP), SI
+	LEAQ    (SI)(BX*4), SI
+	MOVQ    pixels+32(FP), DI
+	MOVQ    src+8(FP), R8
+	LEAQ    (R8)(BX*4), R8
+	LEAQ    (R8)(DX*4), R9
+	LEAQ    (R8)(DX*8), R10
+
+pixel:
+	VMULPS      (R8), Y0, Y9
+	VFMADD231PS (R8)(AX*4), Y1, Y9
+	VFMADD231PS (R8)(AX*8), Y2, Y9
+	ADDQ        CX, R8
+	VFMADD231PS (R9), Y3, Y9
+	VFMADD231PS (R9)(AX*4), Y4, Y9
+	VFMADD231PS (R9)(AX*8), Y5, Y9
+	ADDQ        CX, R9
+	VFMADD231PS (R10), Y6, Y9
+	VFMADD231PS (R10)(AX*4), Y7, Y9
+	VFMADD231PS (R10)(AX*8), Y8, Y9
+	ADDQ        CX, R10
+	VMOVUPS     Y9, (SI)
+	LEAQ        (SI)(AX*4), SI
+	DECQ        DI
+	JNZ         pixel
+	ADDQ        $0x08, BX
+	CMPQ        BX, AX
+	JLT         channel
+	VZEROUPPER
+	RET
+
+// func maximumAVX2(dst *float32, a *float32, b *float32, n int)
+// Requires: AVX
+TEXT ·maximumAVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORQ SI, SI
+
+next:
+	VMOVUPS (CX)(SI*4), Y0
+	VMAXPS  (DX)(SI*4), Y0, Y0
+	VMOVUPS Y0, (AX)(SI*4)
+	ADDQ    $0x08, SI
+	CMPQ    SI, BX
+	JLT     next
+	VZEROUPPER
+	RET
+
 // func tanhAVX2(x *float32, n int, table *float32)
 // Requires: AVX, FMA3
 TEXT ·tanhAVX2(SB), NOSPLIT, $0-24
@@ -1535,10 +2138,10 @@ TEXT ·tanhAVX2(SB), NOSPLIT, $0-24
 	VMOVUPS (SI)(BX*4), Y0
 	XORQ    BX, BX
 
-loop68:
+loop72:
 	LEAQ        8(BX), SI
 	CMPQ        SI, CX
-	JG          tail69
+	JG          tail73
 	VMOVUPS     (AX)(BX*4), Y1
 	VMOVUPS     96(DX), Y2
 	VMINPS      Y1, Y2, Y1
@@ -1557,11 +2160,11 @@ loop68:
 	VDIVPS      Y3, Y1, Y1
 	VMOVUPS     Y1, (AX)(BX*4)
 	ADDQ        $0x08, BX
-	JMP         loop68
+	JMP         loop72
 
-tail69:
+tail73:
 	CMPQ        BX, CX
-	JGE         done70
+	JGE         done74
 	VMASKMOVPS  (AX)(BX*4), Y0, Y1
 	VMOVUPS     96(DX), Y2
 	VMINPS      Y1, Y2, Y1
@@ -1580,7 +2183,7 @@ tail69:
 	VDIVPS      Y3, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done70:
+done74:
 	VZEROUPPER
 	RET
 
@@ -1606,10 +2209,10 @@ TEXT ·adamAVX2(SB), NOSPLIT, $0-68
 	VMOVUPS      (R8)(DI*4), Y7
 	XORQ         DI, DI
 
-loop71:
+loop75:
 	LEAQ         8(DI), R8
 	CMPQ         R8, SI
-	JG           tail72
+	JG           tail76
 	VMOVUPS      (CX)(DI*4), Y8
 	VMOVUPS      (DX)(DI*4), Y9
 	VMULPS       Y3, Y9, Y9
@@ -1628,11 +2231,11 @@ loop71:
 	VFNMADD231PS Y9, Y1, Y8
 	VMOVUPS      Y8, (AX)(DI*4)
 	ADDQ         $0x08, DI
-	JMP          loop71
+	JMP          loop75
 
-tail72:
+tail76:
 	CMPQ         DI, SI
-	JGE          done73
+	JGE          done77
 	VMASKMOVPS   (CX)(DI*4), Y7, Y8
 	VMASKMOVPS   (DX)(DI*4), Y7, Y9
 	VMULPS       Y3, Y9, Y3
@@ -1651,7 +2254,7 @@ tail72:
 	VFNMADD231PS Y2, Y1, Y0
 	VMASKMOVPS   Y0, Y7, (AX)(DI*4)
 
-done73:
+done77:
 	VZEROUPPER
 	RET
 
@@ -1669,13 +2272,13 @@ TEXT ·standardizeAVX2(SB), NOSPLIT, $0-40
 	LEAQ    ramp<>+0(SB), R8
 	VMOVUPS (R8)(DI*4), Y0
 
-row74:
+row78:
 	XORQ DI, DI
 
-loop75:
+loop79:
 	LEAQ    8(DI), R8
 	CMPQ    R8, SI
-	JG      tail76
+	JG      tail80
 	VMOVUPS (AX)(DI*4), Y1
 	VMOVUPS (CX)(DI*4), Y2
 	VSUBPS  Y2, Y1, Y1
@@ -1683,11 +2286,11 @@ loop75:
 	VMULPS  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(DI*4)
 	ADDQ    $0x08, DI
-	JMP     loop75
+	JMP     loop79
 
-tail76:
+tail80:
 	CMPQ       DI, SI
-	JGE        done77
+	JGE        done81
 	VMASKMOVPS (AX)(DI*4), Y0, Y1
 	VMASKMOVPS (CX)(DI*4), Y0, Y2
 	VSUBPS     Y2, Y1, Y1
@@ -1695,10 +2298,10 @@ tail76:
 	VMULPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*4)
 
-done77:
+done81:
 	LEAQ (AX)(SI*4), AX
 	DECQ BX
-	JNZ  row74
+	JNZ  row78
 	VZEROUPPER
 	RET
 
@@ -1718,13 +2321,13 @@ TEXT ·preluForwardAVX2(SB), NOSPLIT, $0-48
 	LEAQ         ramp<>+0(SB), R8
 	VMOVUPS      (R8)(DI*4), Y2
 
-row78:
+row82:
 	XORQ DI, DI
 
-loop79:
+loop83:
 	LEAQ      8(DI), R8
 	CMPQ      R8, SI
-	JG        tail80
+	JG        tail84
 	VMOVUPS   (CX)(DI*4), Y3
 	VMOVUPS   (DX)(DI*4), Y4
 	VMULPS    Y4, Y3, Y4
@@ -1733,11 +2336,11 @@ loop79:
 	VMAXPS    Y3, Y0, Y3
 	VMOVUPS   Y3, (AX)(DI*4)
 	ADDQ      $0x08, DI
-	JMP       loop79
+	JMP       loop83
 
-tail80:
+tail84:
 	CMPQ       DI, SI
-	JGE        done81
+	JGE        done85
 	VMASKMOVPS (CX)(DI*4), Y2, Y3
 	VMASKMOVPS (DX)(DI*4), Y2, Y4
 	VMULPS     Y4, Y3, Y4
@@ -1746,11 +2349,11 @@ tail80:
 	VMAXPS     Y3, Y0, Y3
 	VMASKMOVPS Y3, Y2, (AX)(DI*4)
 
-done81:
+done85:
 	LEAQ (AX)(SI*4), AX
 	LEAQ (CX)(SI*4), CX
 	DECQ BX
-	JNZ  row78
+	JNZ  row82
 	VZEROUPPER
 	RET
 
@@ -1770,13 +2373,13 @@ TEXT ·preluBackwardAVX2(SB), NOSPLIT, $0-48
 	LEAQ    ramp<>+0(SB), R9
 	VMOVUPS (R9)(R8*4), Y1
 
-row82:
+row86:
 	XORQ R8, R8
 
-loop83:
+loop87:
 	LEAQ        8(R8), R9
 	CMPQ        R9, DI
-	JG          tail84
+	JG          tail88
 	VMOVUPS     (DX)(R8*4), Y2
 	VMOVUPS     (AX)(R8*4), Y3
 	VMOVUPS     (CX)(R8*4), Y4
@@ -1788,11 +2391,11 @@ loop83:
 	VBLENDVPS   Y2, Y4, Y3, Y2
 	VMOVUPS     Y2, (AX)(R8*4)
 	ADDQ        $0x08, R8
-	JMP         loop83
+	JMP         loop87
 
-tail84:
+tail88:
 	CMPQ        R8, DI
-	JGE         done85
+	JGE         done89
 	VMASKMOVPS  (DX)(R8*4), Y1, Y2
 	VMASKMOVPS  (AX)(R8*4), Y1, Y3
 	VMASKMOVPS  (CX)(R8*4), Y1, Y4
@@ -1804,11 +2407,11 @@ tail84:
 	VBLENDVPS   Y2, Y4, Y3, Y2
 	VMASKMOVPS  Y2, Y1, (AX)(R8*4)
 
-done85:
+done89:
 	LEAQ (AX)(DI*4), AX
 	LEAQ (DX)(DI*4), DX
 	DECQ SI
-	JNZ  row82
+	JNZ  row86
 	VZEROUPPER
 	RET
 
@@ -1827,16 +2430,16 @@ TEXT ·lstmForwardAVX2(SB), NOSPLIT, $0-64
 	MOVQ    gates+0(FP), SI
 	MOVQ    rows+32(FP), DI
 
-row86:
+row90:
 	LEAQ (SI)(AX*4), R8
 	LEAQ (SI)(AX*8), R9
 	LEAQ (R8)(AX*8), R10
 	XORQ R11, R11
 
-loop87:
+loop91:
 	LEAQ        8(R11), R12
 	CMPQ        R12, AX
-	JG          tail88
+	JG          tail92
 	VMOVUPS     (SI)(R11*4), Y1
 	VMOVUPS     32(CX), Y2
 	VMULPS      Y2, Y1, Y1
@@ -1899,11 +2502,11 @@ loop87:
 	VFMADD231PS Y2, Y3, Y1
 	VMOVUPS     Y1, (BX)(R11*4)
 	ADDQ        $0x08, R11
-	JMP         loop87
+	JMP         loop91
 
-tail88:
+tail92:
 	CMPQ        R11, AX
-	JGE         done89
+	JGE         done93
 	VMASKMOVPS  (SI)(R11*4), Y0, Y1
 	VMOVUPS     32(CX), Y2
 	VMULPS      Y2, Y1, Y1
@@ -1966,137 +2569,19 @@ tail88:
 	VFMADD231PS Y2, Y3, Y1
 	VMASKMOVPS  Y1, Y0, (BX)(R11*4)
 
-done89:
+done93:
 	LEAQ  (R10)(AX*4), SI
 	LEAQ  (DX)(AX*4), DX
 	LEAQ  (BX)(AX*4), BX
 	DECQ  DI
-	JNZ   row86
+	JNZ   row90
 	MOVB  hybrid+48(FP), DL
 	TESTB DL, DL
-	JZ    standard90
+	JZ    standard94
 	MOVQ  cell+16(FP), DX
 	MOVQ  hidden+24(FP), BX
 	MOVQ  gates+0(FP), SI
 	MOVQ  rows+32(FP), DI
-
-row91:
-	LEAQ (SI)(AX*4), R8
-	LEAQ (SI)(AX*8), SI
-	LEAQ (R8)(AX*8), SI
-	XORQ R8, R8
-
-loop92:
-	LEAQ        8(R8), R9
-	CMPQ        R9, AX
-	JG          tail93
-	VMOVUPS     (SI)(R8*4), Y1
-	VMOVUPS     32(CX), Y2
-	VMULPS      Y2, Y1, Y1
-	VMOVUPS     96(CX), Y3
-	VMINPS      Y1, Y3, Y1
-	VMOVUPS     64(CX), Y3
-	VMAXPS      Y1, Y3, Y1
-	VMULPS      Y1, Y1, Y3
-	VMOVUPS     128(CX), Y4
-	VFMADD213PS 160(CX), Y3, Y4
-	VFMADD213PS 192(CX), Y3, Y4
-	VFMADD213PS 224(CX), Y3, Y4
-	VMULPS      Y1, Y4, Y1
-	VMOVUPS     256(CX), Y4
-	VFMADD213PS 288(CX), Y3, Y4
-	VFMADD213PS 320(CX), Y3, Y4
-	VFMADD213PS (CX), Y3, Y4
-	VDIVPS      Y4, Y1, Y1
-	VFMADD213PS Y2, Y2, Y1
-	VMOVUPS     Y1, (SI)(R8*4)
-	VMOVUPS     (DX)(R8*4), Y2
-	VMOVUPS     96(CX), Y3
-	VMINPS      Y2, Y3, Y2
-	VMOVUPS     64(CX), Y3
-	VMAXPS      Y2, Y3, Y2
-	VMULPS      Y2, Y2, Y3
-	VMOVUPS     128(CX), Y4
-	VFMADD213PS 160(CX), Y3, Y4
-	VFMADD213PS 192(CX), Y3, Y4
-	VFMADD213PS 224(CX), Y3, Y4
-	VMULPS      Y2, Y4, Y2
-	VMOVUPS     256(CX), Y4
-	VFMADD213PS 288(CX), Y3, Y4
-	VFMADD213PS 320(CX), Y3, Y4
-	VFMADD213PS (CX), Y3, Y4
-	VDIVPS      Y4, Y2, Y2
-	VMULPS      Y2, Y2, Y3
-	VMOVUPS     352(CX), Y4
-	VFMADD213PS 384(CX), Y3, Y4
-	VFMADD213PS 416(CX), Y3, Y4
-	VFMADD213PS 32(CX), Y2, Y4
-	VMULPS      Y4, Y1, Y1
-	VMOVUPS     Y1, (BX)(R8*4)
-	ADDQ        $0x08, R8
-	JMP         loop92
-
-tail93:
-	CMPQ        R8, AX
-	JGE         done94
-	VMASKMOVPS  (SI)(R8*4), Y0, Y1
-	VMOVUPS     32(CX), Y2
-	VMULPS      Y2, Y1, Y1
-	VMOVUPS     96(CX), Y3
-	VMINPS      Y1, Y3, Y1
-	VMOVUPS     64(CX), Y3
-	VMAXPS      Y1, Y3, Y1
-	VMULPS      Y1, Y1, Y3
-	VMOVUPS     128(CX), Y4
-	VFMADD213PS 160(CX), Y3, Y4
-	VFMADD213PS 192(CX), Y3, Y4
-	VFMADD213PS 224(CX), Y3, Y4
-	VMULPS      Y1, Y4, Y1
-	VMOVUPS     256(CX), Y4
-	VFMADD213PS 288(CX), Y3, Y4
-	VFMADD213PS 320(CX), Y3, Y4
-	VFMADD213PS (CX), Y3, Y4
-	VDIVPS      Y4, Y1, Y1
-	VFMADD213PS Y2, Y2, Y1
-	VMASKMOVPS  Y1, Y0, (SI)(R8*4)
-	VMASKMOVPS  (DX)(R8*4), Y0, Y2
-	VMOVUPS     96(CX), Y3
-	VMINPS      Y2, Y3, Y2
-	VMOVUPS     64(CX), Y3
-	VMAXPS      Y2, Y3, Y2
-	VMULPS      Y2, Y2, Y3
-	VMOVUPS     128(CX), Y4
-	VFMADD213PS 160(CX), Y3, Y4
-	VFMADD213PS 192(CX), Y3, Y4
-	VFMADD213PS 224(CX), Y3, Y4
-	VMULPS      Y2, Y4, Y2
-	VMOVUPS     256(CX), Y4
-	VFMADD213PS 288(CX), Y3, Y4
-	VFMADD213PS 320(CX), Y3, Y4
-	VFMADD213PS (CX), Y3, Y4
-	VDIVPS      Y4, Y2, Y2
-	VMULPS      Y2, Y2, Y3
-	VMOVUPS     352(CX), Y4
-	VFMADD213PS 384(CX), Y3, Y4
-	VFMADD213PS 416(CX), Y3, Y4
-	VFMADD213PS 32(CX), Y2, Y4
-	VMULPS      Y4, Y1, Y1
-	VMASKMOVPS  Y1, Y0, (BX)(R8*4)
-
-done94:
-	LEAQ (SI)(AX*4), SI
-	LEAQ (DX)(AX*4), DX
-	LEAQ (BX)(AX*4), BX
-	DECQ DI
-	JNZ  row91
-	VZEROUPPER
-	RET
-
-standard90:
-	MOVQ cell+16(FP), DX
-	MOVQ hidden+24(FP), BX
-	MOVQ gates+0(FP), SI
-	MOVQ rows+32(FP), DI
 
 row95:
 	LEAQ (SI)(AX*4), R8
@@ -2144,7 +2629,12 @@ loop96:
 	VFMADD213PS 320(CX), Y3, Y4
 	VFMADD213PS (CX), Y3, Y4
 	VDIVPS      Y4, Y2, Y2
-	VMULPS      Y2, Y1, Y1
+	VMULPS      Y2, Y2, Y3
+	VMOVUPS     352(CX), Y4
+	VFMADD213PS 384(CX), Y3, Y4
+	VFMADD213PS 416(CX), Y3, Y4
+	VFMADD213PS 32(CX), Y2, Y4
+	VMULPS      Y4, Y1, Y1
 	VMOVUPS     Y1, (BX)(R8*4)
 	ADDQ        $0x08, R8
 	JMP         loop96
@@ -2188,7 +2678,12 @@ tail97:
 	VFMADD213PS 320(CX), Y3, Y4
 	VFMADD213PS (CX), Y3, Y4
 	VDIVPS      Y4, Y2, Y2
-	VMULPS      Y2, Y1, Y1
+	VMULPS      Y2, Y2, Y3
+	VMOVUPS     352(CX), Y4
+	VFMADD213PS 384(CX), Y3, Y4
+	VFMADD213PS 416(CX), Y3, Y4
+	VFMADD213PS 32(CX), Y2, Y4
+	VMULPS      Y4, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (BX)(R8*4)
 
 done98:
@@ -2197,6 +2692,114 @@ done98:
 	LEAQ (BX)(AX*4), BX
 	DECQ DI
 	JNZ  row95
+	VZEROUPPER
+	RET
+
+standard94:
+	MOVQ cell+16(FP), DX
+	MOVQ hidden+24(FP), BX
+	MOVQ gates+0(FP), SI
+	MOVQ rows+32(FP), DI
+
+row99:
+	LEAQ (SI)(AX*4), R8
+	LEAQ (SI)(AX*8), SI
+	LEAQ (R8)(AX*8), SI
+	XORQ R8, R8
+
+loop100:
+	LEAQ        8(R8), R9
+	CMPQ        R9, AX
+	JG          tail101
+	VMOVUPS     (SI)(R8*4), Y1
+	VMOVUPS     32(CX), Y2
+	VMULPS      Y2, Y1, Y1
+	VMOVUPS     96(CX), Y3
+	VMINPS      Y1, Y3, Y1
+	VMOVUPS     64(CX), Y3
+	VMAXPS      Y1, Y3, Y1
+	VMULPS      Y1, Y1, Y3
+	VMOVUPS     128(CX), Y4
+	VFMADD213PS 160(CX), Y3, Y4
+	VFMADD213PS 192(CX), Y3, Y4
+	VFMADD213PS 224(CX), Y3, Y4
+	VMULPS      Y1, Y4, Y1
+	VMOVUPS     256(CX), Y4
+	VFMADD213PS 288(CX), Y3, Y4
+	VFMADD213PS 320(CX), Y3, Y4
+	VFMADD213PS (CX), Y3, Y4
+	VDIVPS      Y4, Y1, Y1
+	VFMADD213PS Y2, Y2, Y1
+	VMOVUPS     Y1, (SI)(R8*4)
+	VMOVUPS     (DX)(R8*4), Y2
+	VMOVUPS     96(CX), Y3
+	VMINPS      Y2, Y3, Y2
+	VMOVUPS     64(CX), Y3
+	VMAXPS      Y2, Y3, Y2
+	VMULPS      Y2, Y2, Y3
+	VMOVUPS     128(CX), Y4
+	VFMADD213PS 160(CX), Y3, Y4
+	VFMADD213PS 192(CX), Y3, Y4
+	VFMADD213PS 224(CX), Y3, Y4
+	VMULPS      Y2, Y4, Y2
+	VMOVUPS     256(CX), Y4
+	VFMADD213PS 288(CX), Y3, Y4
+	VFMADD213PS 320(CX), Y3, Y4
+	VFMADD213PS (CX), Y3, Y4
+	VDIVPS      Y4, Y2, Y2
+	VMULPS      Y2, Y1, Y1
+	VMOVUPS     Y1, (BX)(R8*4)
+	ADDQ        $0x08, R8
+	JMP         loop100
+
+tail101:
+	CMPQ        R8, AX
+	JGE         done102
+	VMASKMOVPS  (SI)(R8*4), Y0, Y1
+	VMOVUPS     32(CX), Y2
+	VMULPS      Y2, Y1, Y1
+	VMOVUPS     96(CX), Y3
+	VMINPS      Y1, Y3, Y1
+	VMOVUPS     64(CX), Y3
+	VMAXPS      Y1, Y3, Y1
+	VMULPS      Y1, Y1, Y3
+	VMOVUPS     128(CX), Y4
+	VFMADD213PS 160(CX), Y3, Y4
+	VFMADD213PS 192(CX), Y3, Y4
+	VFMADD213PS 224(CX), Y3, Y4
+	VMULPS      Y1, Y4, Y1
+	VMOVUPS     256(CX), Y4
+	VFMADD213PS 288(CX), Y3, Y4
+	VFMADD213PS 320(CX), Y3, Y4
+	VFMADD213PS (CX), Y3, Y4
+	VDIVPS      Y4, Y1, Y1
+	VFMADD213PS Y2, Y2, Y1
+	VMASKMOVPS  Y1, Y0, (SI)(R8*4)
+	VMASKMOVPS  (DX)(R8*4), Y0, Y2
+	VMOVUPS     96(CX), Y3
+	VMINPS      Y2, Y3, Y2
+	VMOVUPS     64(CX), Y3
+	VMAXPS      Y2, Y3, Y2
+	VMULPS      Y2, Y2, Y3
+	VMOVUPS     128(CX), Y4
+	VFMADD213PS 160(CX), Y3, Y4
+	VFMADD213PS 192(CX), Y3, Y4
+	VFMADD213PS 224(CX), Y3, Y4
+	VMULPS      Y2, Y4, Y2
+	VMOVUPS     256(CX), Y4
+	VFMADD213PS 288(CX), Y3, Y4
+	VFMADD213PS 320(CX), Y3, Y4
+	VFMADD213PS (CX), Y3, Y4
+	VDIVPS      Y4, Y2, Y2
+	VMULPS      Y2, Y1, Y1
+	VMASKMOVPS  Y1, Y0, (BX)(R8*4)
+
+done102:
+	LEAQ (SI)(AX*4), SI
+	LEAQ (DX)(AX*4), DX
+	LEAQ (BX)(AX*4), BX
+	DECQ DI
+	JNZ  row99
 	VZEROUPPER
 	RET
 
@@ -2212,7 +2815,7 @@ TEXT ·lstmBackwardAVX2(SB), NOSPLIT, $0-72
 	VMOVUPS (BX)(DX*4), Y0
 	MOVB    hybrid+56(FP), DL
 	TESTB   DL, DL
-	JZ      standard99
+	JZ      standard103
 	MOVQ    before+8(FP), DX
 	MOVQ    cell+16(FP), BX
 	MOVQ    dHidden+24(FP), SI
@@ -2220,16 +2823,16 @@ TEXT ·lstmBackwardAVX2(SB), NOSPLIT, $0-72
 	MOVQ    gates+0(FP), R8
 	MOVQ    rows+40(FP), R9
 
-row100:
+row104:
 	LEAQ (R8)(AX*4), R10
 	LEAQ (R8)(AX*8), R11
 	LEAQ (R10)(AX*8), R12
 	XORQ R13, R13
 
-loop101:
+loop105:
 	LEAQ         8(R13), R14
 	CMPQ         R14, AX
-	JG           tail102
+	JG           tail106
 	VMOVUPS      (BX)(R13*4), Y1
 	VMOVUPS      96(CX), Y2
 	VMINPS       Y1, Y2, Y1
@@ -2288,11 +2891,11 @@ loop101:
 	VMULPS       Y2, Y5, Y1
 	VMOVUPS      Y1, (DI)(R13*4)
 	ADDQ         $0x08, R13
-	JMP          loop101
+	JMP          loop105
 
-tail102:
+tail106:
 	CMPQ         R13, AX
-	JGE          done103
+	JGE          done107
 	VMASKMOVPS   (BX)(R13*4), Y0, Y1
 	VMOVUPS      96(CX), Y2
 	VMINPS       Y1, Y2, Y1
@@ -2351,18 +2954,18 @@ tail102:
 	VMULPS       Y2, Y5, Y1
 	VMASKMOVPS   Y1, Y0, (DI)(R13*4)
 
-done103:
+done107:
 	LEAQ (R12)(AX*4), R8
 	LEAQ (DX)(AX*4), DX
 	LEAQ (BX)(AX*4), BX
 	LEAQ (SI)(AX*4), SI
 	LEAQ (DI)(AX*4), DI
 	DECQ R9
-	JNZ  row100
+	JNZ  row104
 	VZEROUPPER
 	RET
 
-standard99:
+standard103:
 	MOVQ before+8(FP), DX
 	MOVQ cell+16(FP), BX
 	MOVQ dHidden+24(FP), SI
@@ -2370,16 +2973,16 @@ standard99:
 	MOVQ gates+0(FP), R8
 	MOVQ rows+40(FP), R9
 
-row104:
+row108:
 	LEAQ (R8)(AX*4), R10
 	LEAQ (R8)(AX*8), R11
 	LEAQ (R10)(AX*8), R12
 	XORQ R13, R13
 
-loop105:
+loop109:
 	LEAQ         8(R13), R14
 	CMPQ         R14, AX
-	JG           tail106
+	JG           tail110
 	VMOVUPS      (BX)(R13*4), Y1
 	VMOVUPS      96(CX), Y2
 	VMINPS       Y1, Y2, Y1
@@ -2430,11 +3033,11 @@ loop105:
 	VMULPS       Y2, Y5, Y1
 	VMOVUPS      Y1, (DI)(R13*4)
 	ADDQ         $0x08, R13
-	JMP          loop105
+	JMP          loop109
 
-tail106:
+tail110:
 	CMPQ         R13, AX
-	JGE          done107
+	JGE          done111
 	VMASKMOVPS   (BX)(R13*4), Y0, Y1
 	VMOVUPS      96(CX), Y2
 	VMINPS       Y1, Y2, Y1
@@ -2485,14 +3088,14 @@ tail106:
 	VMULPS       Y2, Y5, Y1
 	VMASKMOVPS   Y1, Y0, (DI)(R13*4)
 
-done107:
+done111:
 	LEAQ (R12)(AX*4), R8
 	LEAQ (DX)(AX*4), DX
 	LEAQ (BX)(AX*4), BX
 	LEAQ (SI)(AX*4), SI
 	LEAQ (DI)(AX*4), DI
 	DECQ R9
-	JNZ  row104
+	JNZ  row108
 	VZEROUPPER
 	RET
 
@@ -4209,6 +4812,324 @@ done:
 	VZEROUPPER
 	RET
 
+// func convolveTileAVX512(dst *float32, add *float32, src *float32, weights *float32, bias *float32, to *int32, from *int32, positions int, rows int, run int, rowStride int, slope float32)
+// Requires: AVX, AVX512F
+TEXT ·convolveTileAVX512(SB), NOSPLIT, $0-92
+	MOVQ    bias+32(FP), AX
+	MOVQ    from+48(FP), CX
+	MOVLQSX (CX), CX
+	MOVQ    src+16(FP), DX
+	LEAQ    (DX)(CX*4), CX
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	MOVQ    from+48(FP), DX
+	MOVLQSX 4(DX), DX
+	MOVQ    src+16(FP), BX
+	LEAQ    (BX)(DX*4), DX
+	VMOVUPS (AX), Z2
+	VMOVUPS 64(AX), Z3
+	MOVQ    from+48(FP), BX
+	MOVLQSX 8(BX), BX
+	MOVQ    src+16(FP), SI
+	LEAQ    (SI)(BX*4), BX
+	VMOVUPS (AX), Z4
+	VMOVUPS 64(AX), Z5
+	MOVQ    from+48(FP), SI
+	MOVLQSX 12(SI), SI
+	MOVQ    src+16(FP), DI
+	LEAQ    (DI)(SI*4), SI
+	VMOVUPS (AX), Z6
+	VMOVUPS 64(AX), Z7
+	MOVQ    from+48(FP), DI
+	MOVLQSX 16(DI), DI
+	MOVQ    src+16(FP), R8
+	LEAQ    (R8)(DI*4), DI
+	VMOVUPS (AX), Z8
+	VMOVUPS 64(AX), Z9
+	MOVQ    from+48(FP), R8
+	MOVLQSX 20(R8), R8
+	MOVQ    src+16(FP), R9
+	LEAQ    (R9)(R8*4), R8
+	VMOVUPS (AX), Z10
+	VMOVUPS 64(AX), Z11
+	MOVQ    from+48(FP), R9
+	MOVLQSX 24(R9), R9
+	MOVQ    src+16(FP), R10
+	LEAQ    (R10)(R9*4), R9
+	VMOVUPS (AX), Z12
+	VMOVUPS 64(AX), Z13
+	MOVQ    from+48(FP), R10
+	MOVLQSX 28(R10), R10
+	MOVQ    src+16(FP), R11
+	LEAQ    (R11)(R10*4), R10
+	VMOVUPS (AX), Z14
+	VMOVUPS 64(AX), Z15
+	MOVQ    weights+24(FP), AX
+	MOVQ    rows+64(FP), R11
+	MOVQ    run+72(FP), R12
+
+row_67:
+	XORQ R13, R13
+
+tap_67:
+	VMOVUPS      (AX), Z16
+	VMOVUPS      64(AX), Z17
+	VBROADCASTSS (CX)(R13*4), Z18
+	VFMADD231PS  Z18, Z16, Z0
+	VFMADD231PS  Z18, Z17, Z1
+	VBROADCASTSS (DX)(R13*4), Z18
+	VFMADD231PS  Z18, Z16, Z2
+	VFMADD231PS  Z18, Z17, Z3
+	VBROADCASTSS (BX)(R13*4), Z18
+	VFMADD231PS  Z18, Z16, Z4
+	VFMADD231PS  Z18, Z17, Z5
+	VBROADCASTSS (SI)(R13*4), Z18
+	VFMADD231PS  Z18, Z16, Z6
+	VFMADD231PS  Z18, Z17, Z7
+	VBROADCASTSS (DI)(R13*4), Z18
+	VFMADD231PS  Z18, Z16, Z8
+	VFMADD231PS  Z18, Z17, Z9
+	VBROADCASTSS (R8)(R13*4), Z18
+	VFMADD231PS  Z18, Z16, Z10
+	VFMADD231PS  Z18, Z17, Z11
+	VBROADCASTSS (R9)(R13*4), Z18
+	VFMADD231PS  Z18, Z16, Z12
+	VFMADD231PS  Z18, Z17, Z13
+	VBROADCASTSS (R10)(R13*4), Z18
+	VFMADD231PS  Z18, Z16, Z14
+	VFMADD231PS  Z18, Z17, Z15
+	ADDQ         $0x00000080, AX
+	INCQ         R13
+	CMPQ         R13, R12
+	JLT          tap_67
+	MOVQ         rowStride+80(FP), R13
+	LEAQ         (CX)(R13*4), CX
+	LEAQ         (DX)(R13*4), DX
+	LEAQ         (BX)(R13*4), BX
+	LEAQ         (SI)(R13*4), SI
+	LEAQ         (DI)(R13*4), DI
+	LEAQ         (R8)(R13*4), R8
+	LEAQ         (R9)(R13*4), R9
+	LEAQ         (R10)(R13*4), R10
+	DECQ         R11
+	JNZ          row_67
+	MOVQ         add+8(FP), AX
+	TESTQ        AX, AX
+	JZ           store_67
+	MOVQ         to+40(FP), AX
+	MOVLQSX      (AX), AX
+	MOVQ         add+8(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VADDPS       (AX), Z0, Z0
+	VADDPS       64(AX), Z1, Z1
+	MOVQ         to+40(FP), AX
+	MOVLQSX      4(AX), AX
+	MOVQ         add+8(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VADDPS       (AX), Z2, Z2
+	VADDPS       64(AX), Z3, Z3
+	MOVQ         to+40(FP), AX
+	MOVLQSX      8(AX), AX
+	MOVQ         add+8(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VADDPS       (AX), Z4, Z4
+	VADDPS       64(AX), Z5, Z5
+	MOVQ         to+40(FP), AX
+	MOVLQSX      12(AX), AX
+	MOVQ         add+8(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VADDPS       (AX), Z6, Z6
+	VADDPS       64(AX), Z7, Z7
+	MOVQ         to+40(FP), AX
+	MOVLQSX      16(AX), AX
+	MOVQ         add+8(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VADDPS       (AX), Z8, Z8
+	VADDPS       64(AX), Z9, Z9
+	MOVQ         to+40(FP), AX
+	MOVLQSX      20(AX), AX
+	MOVQ         add+8(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VADDPS       (AX), Z10, Z10
+	VADDPS       64(AX), Z11, Z11
+	MOVQ         to+40(FP), AX
+	MOVLQSX      24(AX), AX
+	MOVQ         add+8(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VADDPS       (AX), Z12, Z12
+	VADDPS       64(AX), Z13, Z13
+	MOVQ         to+40(FP), AX
+	MOVLQSX      28(AX), AX
+	MOVQ         add+8(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VADDPS       (AX), Z14, Z14
+	VADDPS       64(AX), Z15, Z15
+
+store_67:
+	VBROADCASTSS slope+88(FP), Z16
+	MOVQ         to+40(FP), AX
+	MOVLQSX      (AX), AX
+	MOVQ         dst+0(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VMULPS       Z16, Z0, Z17
+	VMAXPS       Z17, Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VMULPS       Z16, Z1, Z0
+	VMAXPS       Z0, Z1, Z1
+	VMOVUPS      Z1, 64(AX)
+	MOVQ         to+40(FP), AX
+	MOVLQSX      4(AX), AX
+	MOVQ         dst+0(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VMULPS       Z16, Z2, Z0
+	VMAXPS       Z0, Z2, Z2
+	VMOVUPS      Z2, (AX)
+	VMULPS       Z16, Z3, Z0
+	VMAXPS       Z0, Z3, Z3
+	VMOVUPS      Z3, 64(AX)
+	MOVQ         to+40(FP), AX
+	MOVLQSX      8(AX), AX
+	MOVQ         dst+0(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VMULPS       Z16, Z4, Z0
+	VMAXPS       Z0, Z4, Z4
+	VMOVUPS      Z4, (AX)
+	VMULPS       Z16, Z5, Z0
+	VMAXPS       Z0, Z5, Z5
+	VMOVUPS      Z5, 64(AX)
+	MOVQ         to+40(FP), AX
+	MOVLQSX      12(AX), AX
+	MOVQ         dst+0(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VMULPS       Z16, Z6, Z0
+	VMAXPS       Z0, Z6, Z6
+	VMOVUPS      Z6, (AX)
+	VMULPS       Z16, Z7, Z0
+	VMAXPS       Z0, Z7, Z7
+	VMOVUPS      Z7, 64(AX)
+	MOVQ         to+40(FP), AX
+	MOVLQSX      16(AX), AX
+	MOVQ         dst+0(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VMULPS       Z16, Z8, Z0
+	VMAXPS       Z0, Z8, Z8
+	VMOVUPS      Z8, (AX)
+	VMULPS       Z16, Z9, Z0
+	VMAXPS       Z0, Z9, Z9
+	VMOVUPS      Z9, 64(AX)
+	MOVQ         to+40(FP), AX
+	MOVLQSX      20(AX), AX
+	MOVQ         dst+0(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VMULPS       Z16, Z10, Z0
+	VMAXPS       Z0, Z10, Z10
+	VMOVUPS      Z10, (AX)
+	VMULPS       Z16, Z11, Z0
+	VMAXPS       Z0, Z11, Z11
+	VMOVUPS      Z11, 64(AX)
+	MOVQ         to+40(FP), AX
+	MOVLQSX      24(AX), AX
+	MOVQ         dst+0(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VMULPS       Z16, Z12, Z0
+	VMAXPS       Z0, Z12, Z12
+	VMOVUPS      Z12, (AX)
+	VMULPS       Z16, Z13, Z0
+	VMAXPS       Z0, Z13, Z13
+	VMOVUPS      Z13, 64(AX)
+	MOVQ         to+40(FP), AX
+	MOVLQSX      28(AX), AX
+	MOVQ         dst+0(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	VMULPS       Z16, Z14, Z0
+	VMAXPS       Z0, Z14, Z14
+	VMOVUPS      Z14, (AX)
+	VMULPS       Z16, Z15, Z0
+	VMAXPS       Z0, Z15, Z15
+	VMOVUPS      Z15, 64(AX)
+	VZEROUPPER
+	RET
+
+// func depthwiseRowAVX512(dst *float32, src *float32, weights *float32, channels int, pixels int, step int, rowStride int)
+// Requires: AVX, AVX512F
+TEXT ·depthwiseRowAVX512(SB), NOSPLIT, $0-56
+	MOVQ channels+24(FP), AX
+	MOVQ step+40(FP), CX
+	MOVQ rowStride+48(FP), DX
+	SHLQ $0x02, CX
+	XORQ BX, BX
+
+channel:
+	MOVQ    weights+16(FP), SI
+	LEAQ    (SI)(BX*4), SI
+	VMOVUPS (SI), Z0
+	LEAQ    (SI)(AX*4), SI
+	VMOVUPS (SI), Z1
+	LEAQ    (SI)(AX*4), SI
+	VMOVUPS (SI), Z2
+	LEAQ    (SI)(AX*4), SI
+	VMOVUPS (SI), Z3
+	LEAQ    (SI)(AX*4), SI
+	VMOVUPS (SI), Z4
+	LEAQ    (SI)(AX*4), SI
+	VMOVUPS (SI), Z5
+	LEAQ    (SI)(AX*4), SI
+	VMOVUPS (SI), Z6
+	LEAQ    (SI)(AX*4), SI
+	VMOVUPS (SI), Z7
+	LEAQ    (SI)(AX*4), SI
+	VMOVUPS (SI), Z8
+	LEAQ    (SI)(AX*4), SI
+	MOVQ    dst+0(FP), SI
+	LEAQ    (SI)(BX*4), SI
+	MOVQ    pixels+32(FP), DI
+	MOVQ    src+8(FP), R8
+	LEAQ    (R8)(BX*4), R8
+	LEAQ    (R8)(DX*4), R9
+	LEAQ    (R8)(DX*8), R10
+
+pixel:
+	VMULPS      (R8), Z0, Z9
+	VFMADD231PS (R8)(AX*4), Z1, Z9
+	VFMADD231PS (R8)(AX*8), Z2, Z9
+	ADDQ        CX, R8
+	VFMADD231PS (R9), Z3, Z9
+	VFMADD231PS (R9)(AX*4), Z4, Z9
+	VFMADD231PS (R9)(AX*8), Z5, Z9
+	ADDQ        CX, R9
+	VFMADD231PS (R10), Z6, Z9
+	VFMADD231PS (R10)(AX*4), Z7, Z9
+	VFMADD231PS (R10)(AX*8), Z8, Z9
+	ADDQ        CX, R10
+	VMOVUPS     Z9, (SI)
+	LEAQ        (SI)(AX*4), SI
+	DECQ        DI
+	JNZ         pixel
+	ADDQ        $0x10, BX
+	CMPQ        BX, AX
+	JLT         channel
+	VZEROUPPER
+	RET
+
+// func maximumAVX512(dst *float32, a *float32, b *float32, n int)
+// Requires: AVX, AVX512F
+TEXT ·maximumAVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORQ SI, SI
+
+next:
+	VMOVUPS (CX)(SI*4), Z0
+	VMAXPS  (DX)(SI*4), Z0, Z0
+	VMOVUPS Z0, (AX)(SI*4)
+	ADDQ    $0x10, SI
+	CMPQ    SI, BX
+	JLT     next
+	VZEROUPPER
+	RET
+
 // func tanhAVX512(x *float32, n int, table *float32)
 // Requires: AVX, AVX512F, BMI2
 TEXT ·tanhAVX512(SB), NOSPLIT, $0-24
@@ -4237,10 +5158,10 @@ TEXT ·tanhAVX512(SB), NOSPLIT, $0-24
 	KMOVW        BX, K1
 	XORQ         DX, DX
 
-loop67:
+loop68:
 	LEAQ        16(DX), BX
 	CMPQ        BX, CX
-	JG          tail68
+	JG          tail69
 	VMOVUPS     (AX)(DX*4), Z10
 	VMINPS      Z10, Z2, Z10
 	VMAXPS      Z10, Z1, Z10
@@ -4257,11 +5178,11 @@ loop67:
 	VDIVPS      Z12, Z10, Z10
 	VMOVUPS     Z10, (AX)(DX*4)
 	ADDQ        $0x10, DX
-	JMP         loop67
+	JMP         loop68
 
-tail68:
+tail69:
 	CMPQ        DX, CX
-	JGE         done69
+	JGE         done70
 	VMOVUPS.Z   (AX)(DX*4), K1, Z10
 	VMINPS      Z10, Z2, Z2
 	VMAXPS      Z2, Z1, Z1
@@ -4278,7 +5199,7 @@ tail68:
 	VDIVPS      Z3, Z1, Z0
 	VMOVUPS     Z0, K1, (AX)(DX*4)
 
-done69:
+done70:
 	VZEROUPPER
 	RET
 
@@ -4305,10 +5226,10 @@ TEXT ·adamAVX512(SB), NOSPLIT, $0-68
 	KMOVW        R8, K1
 	XORQ         DI, DI
 
-loop70:
+loop71:
 	LEAQ         16(DI), R8
 	CMPQ         R8, SI
-	JG           tail71
+	JG           tail72
 	VMOVUPS      (CX)(DI*4), Z7
 	VMOVUPS      (DX)(DI*4), Z8
 	VMULPS       Z3, Z8, Z8
@@ -4327,11 +5248,11 @@ loop70:
 	VFNMADD231PS Z8, Z1, Z7
 	VMOVUPS      Z7, (AX)(DI*4)
 	ADDQ         $0x10, DI
-	JMP          loop70
+	JMP          loop71
 
-tail71:
+tail72:
 	CMPQ         DI, SI
-	JGE          done72
+	JGE          done73
 	VMOVUPS.Z    (CX)(DI*4), K1, Z7
 	VMOVUPS.Z    (DX)(DI*4), K1, Z8
 	VMULPS       Z3, Z8, Z3
@@ -4350,7 +5271,7 @@ tail71:
 	VFNMADD231PS Z2, Z1, Z0
 	VMOVUPS      Z0, K1, (AX)(DI*4)
 
-done72:
+done73:
 	VZEROUPPER
 	RET
 
@@ -4369,13 +5290,13 @@ TEXT ·standardizeAVX512(SB), NOSPLIT, $0-40
 	SHRXL DI, R8, R8
 	KMOVW R8, K1
 
-row73:
+row74:
 	XORQ DI, DI
 
-loop74:
+loop75:
 	LEAQ    16(DI), R8
 	CMPQ    R8, SI
-	JG      tail75
+	JG      tail76
 	VMOVUPS (AX)(DI*4), Z0
 	VMOVUPS (CX)(DI*4), Z1
 	VSUBPS  Z1, Z0, Z0
@@ -4383,11 +5304,11 @@ loop74:
 	VMULPS  Z1, Z0, Z0
 	VMOVUPS Z0, (AX)(DI*4)
 	ADDQ    $0x10, DI
-	JMP     loop74
+	JMP     loop75
 
-tail75:
+tail76:
 	CMPQ      DI, SI
-	JGE       done76
+	JGE       done77
 	VMOVUPS.Z (AX)(DI*4), K1, Z0
 	VMOVUPS.Z (CX)(DI*4), K1, Z1
 	VSUBPS    Z1, Z0, Z0
@@ -4395,10 +5316,10 @@ tail75:
 	VMULPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (AX)(DI*4)
 
-done76:
+done77:
 	LEAQ (AX)(SI*4), AX
 	DECQ BX
-	JNZ  row73
+	JNZ  row74
 	VZEROUPPER
 	RET
 
@@ -4419,13 +5340,13 @@ TEXT ·preluForwardAVX512(SB), NOSPLIT, $0-48
 	SHRXL        DI, R8, R8
 	KMOVW        R8, K1
 
-row77:
+row78:
 	XORQ DI, DI
 
-loop78:
+loop79:
 	LEAQ      16(DI), R8
 	CMPQ      R8, SI
-	JG        tail79
+	JG        tail80
 	VMOVUPS   (CX)(DI*4), Z2
 	VMOVUPS   (DX)(DI*4), Z3
 	VMULPS    Z3, Z2, Z3
@@ -4435,11 +5356,11 @@ loop78:
 	VMAXPS    Z2, Z0, Z2
 	VMOVUPS   Z2, (AX)(DI*4)
 	ADDQ      $0x10, DI
-	JMP       loop78
+	JMP       loop79
 
-tail79:
+tail80:
 	CMPQ      DI, SI
-	JGE       done80
+	JGE       done81
 	VMOVUPS.Z (CX)(DI*4), K1, Z2
 	VMOVUPS.Z (DX)(DI*4), K1, Z3
 	VMULPS    Z3, Z2, Z3
@@ -4449,11 +5370,11 @@ tail79:
 	VMAXPS    Z2, Z0, Z2
 	VMOVUPS   Z2, K1, (AX)(DI*4)
 
-done80:
+done81:
 	LEAQ (AX)(SI*4), AX
 	LEAQ (CX)(SI*4), CX
 	DECQ BX
-	JNZ  row77
+	JNZ  row78
 	VZEROUPPER
 	RET
 
@@ -4474,13 +5395,13 @@ TEXT ·preluBackwardAVX512(SB), NOSPLIT, $0-48
 	SHRXL  R8, R9, R9
 	KMOVW  R9, K1
 
-row81:
+row82:
 	XORQ R8, R8
 
-loop82:
+loop83:
 	LEAQ        16(R8), R9
 	CMPQ        R9, DI
-	JG          tail83
+	JG          tail84
 	VMOVUPS     (DX)(R8*4), Z1
 	VMOVUPS     (AX)(R8*4), Z2
 	VMOVUPS     (CX)(R8*4), Z3
@@ -4493,11 +5414,11 @@ loop82:
 	VBLENDMPS   Z3, Z2, K2, Z5
 	VMOVUPS     Z5, (AX)(R8*4)
 	ADDQ        $0x10, R8
-	JMP         loop82
+	JMP         loop83
 
-tail83:
+tail84:
 	CMPQ        R8, DI
-	JGE         done84
+	JGE         done85
 	VMOVUPS.Z   (DX)(R8*4), K1, Z1
 	VMOVUPS.Z   (AX)(R8*4), K1, Z2
 	VMOVUPS.Z   (CX)(R8*4), K1, Z3
@@ -4510,11 +5431,11 @@ tail83:
 	VBLENDMPS   Z3, Z2, K2, Z6
 	VMOVUPS     Z6, K1, (AX)(R8*4)
 
-done84:
+done85:
 	LEAQ (AX)(DI*4), AX
 	LEAQ (DX)(DI*4), DX
 	DECQ SI
-	JNZ  row81
+	JNZ  row82
 	VZEROUPPER
 	RET
 
@@ -4548,16 +5469,16 @@ TEXT ·lstmForwardAVX512(SB), NOSPLIT, $0-64
 	MOVQ         gates+0(FP), BX
 	MOVQ         rows+32(FP), SI
 
-row85:
+row86:
 	LEAQ (BX)(AX*4), DI
 	LEAQ (BX)(AX*8), R8
 	LEAQ (DI)(AX*8), R9
 	XORQ R10, R10
 
-loop86:
+loop87:
 	LEAQ        16(R10), R11
 	CMPQ        R11, AX
-	JG          tail87
+	JG          tail88
 	VMOVUPS     (BX)(R10*4), Z14
 	VMULPS      Z1, Z14, Z14
 	VMINPS      Z14, Z3, Z14
@@ -4612,11 +5533,11 @@ loop86:
 	VFMADD231PS Z15, Z16, Z14
 	VMOVUPS     Z14, (DX)(R10*4)
 	ADDQ        $0x10, R10
-	JMP         loop86
+	JMP         loop87
 
-tail87:
+tail88:
 	CMPQ        R10, AX
-	JGE         done88
+	JGE         done89
 	VMOVUPS.Z   (BX)(R10*4), K1, Z14
 	VMULPS      Z1, Z14, Z14
 	VMINPS      Z14, Z3, Z14
@@ -4671,30 +5592,30 @@ tail87:
 	VFMADD231PS Z15, Z16, Z14
 	VMOVUPS     Z14, K1, (DX)(R10*4)
 
-done88:
+done89:
 	LEAQ  (R9)(AX*4), BX
 	LEAQ  (CX)(AX*4), CX
 	LEAQ  (DX)(AX*4), DX
 	DECQ  SI
-	JNZ   row85
+	JNZ   row86
 	MOVB  hybrid+48(FP), CL
 	TESTB CL, CL
-	JZ    standard89
+	JZ    standard90
 	MOVQ  cell+16(FP), CX
 	MOVQ  hidden+24(FP), DX
 	MOVQ  gates+0(FP), BX
 	MOVQ  rows+32(FP), SI
 
-row90:
+row91:
 	LEAQ (BX)(AX*4), DI
 	LEAQ (BX)(AX*8), BX
 	LEAQ (DI)(AX*8), BX
 	XORQ DI, DI
 
-loop91:
+loop92:
 	LEAQ        16(DI), R8
 	CMPQ        R8, AX
-	JG          tail92
+	JG          tail93
 	VMOVUPS     (BX)(DI*4), Z14
 	VMULPS      Z1, Z14, Z14
 	VMINPS      Z14, Z3, Z14
@@ -4734,11 +5655,11 @@ loop91:
 	VMULPS      Z17, Z14, Z14
 	VMOVUPS     Z14, (DX)(DI*4)
 	ADDQ        $0x10, DI
-	JMP         loop91
+	JMP         loop92
 
-tail92:
+tail93:
 	CMPQ        DI, AX
-	JGE         done93
+	JGE         done94
 	VMOVUPS.Z   (BX)(DI*4), K1, Z14
 	VMULPS      Z1, Z14, Z14
 	VMINPS      Z14, Z3, Z14
@@ -4778,31 +5699,31 @@ tail92:
 	VMULPS      Z17, Z14, Z14
 	VMOVUPS     Z14, K1, (DX)(DI*4)
 
-done93:
+done94:
 	LEAQ (BX)(AX*4), BX
 	LEAQ (CX)(AX*4), CX
 	LEAQ (DX)(AX*4), DX
 	DECQ SI
-	JNZ  row90
+	JNZ  row91
 	VZEROUPPER
 	RET
 
-standard89:
+standard90:
 	MOVQ cell+16(FP), CX
 	MOVQ hidden+24(FP), DX
 	MOVQ gates+0(FP), BX
 	MOVQ rows+32(FP), SI
 
-row94:
+row95:
 	LEAQ (BX)(AX*4), DI
 	LEAQ (BX)(AX*8), BX
 	LEAQ (DI)(AX*8), BX
 	XORQ DI, DI
 
-loop95:
+loop96:
 	LEAQ        16(DI), R8
 	CMPQ        R8, AX
-	JG          tail96
+	JG          tail97
 	VMOVUPS     (BX)(DI*4), Z11
 	VMULPS      Z1, Z11, Z11
 	VMINPS      Z11, Z3, Z11
@@ -4837,11 +5758,11 @@ loop95:
 	VMULPS      Z12, Z11, Z11
 	VMOVUPS     Z11, (DX)(DI*4)
 	ADDQ        $0x10, DI
-	JMP         loop95
+	JMP         loop96
 
-tail96:
+tail97:
 	CMPQ        DI, AX
-	JGE         done97
+	JGE         done98
 	VMOVUPS.Z   (BX)(DI*4), K1, Z11
 	VMULPS      Z1, Z11, Z11
 	VMINPS      Z11, Z3, Z11
@@ -4876,12 +5797,12 @@ tail96:
 	VMULPS      Z12, Z11, Z11
 	VMOVUPS     Z11, K1, (DX)(DI*4)
 
-done97:
+done98:
 	LEAQ (BX)(AX*4), BX
 	LEAQ (CX)(AX*4), CX
 	LEAQ (DX)(AX*4), DX
 	DECQ SI
-	JNZ  row94
+	JNZ  row95
 	VZEROUPPER
 	RET
 
@@ -4912,7 +5833,7 @@ TEXT ·lstmBackwardAVX512(SB), NOSPLIT, $0-72
 	KMOVW        DX, K1
 	MOVB         hybrid+56(FP), CL
 	TESTB        CL, CL
-	JZ           standard98
+	JZ           standard99
 	MOVQ         before+8(FP), CX
 	MOVQ         cell+16(FP), DX
 	MOVQ         dHidden+24(FP), BX
@@ -4920,16 +5841,16 @@ TEXT ·lstmBackwardAVX512(SB), NOSPLIT, $0-72
 	MOVQ         gates+0(FP), DI
 	MOVQ         rows+40(FP), R8
 
-row99:
+row100:
 	LEAQ (DI)(AX*4), R9
 	LEAQ (DI)(AX*8), R10
 	LEAQ (R9)(AX*8), R11
 	XORQ R12, R12
 
-loop100:
+loop101:
 	LEAQ         16(R12), R13
 	CMPQ         R13, AX
-	JG           tail101
+	JG           tail102
 	VMOVUPS      (DX)(R12*4), Z14
 	VMINPS       Z14, Z3, Z14
 	VMAXPS       Z14, Z2, Z14
@@ -4986,11 +5907,11 @@ loop100:
 	VMULPS       Z15, Z18, Z14
 	VMOVUPS      Z14, (SI)(R12*4)
 	ADDQ         $0x10, R12
-	JMP          loop100
+	JMP          loop101
 
-tail101:
+tail102:
 	CMPQ         R12, AX
-	JGE          done102
+	JGE          done103
 	VMOVUPS.Z    (DX)(R12*4), K1, Z14
 	VMINPS       Z14, Z3, Z14
 	VMAXPS       Z14, Z2, Z14
@@ -5047,18 +5968,18 @@ tail101:
 	VMULPS       Z15, Z18, Z14
 	VMOVUPS      Z14, K1, (SI)(R12*4)
 
-done102:
+done103:
 	LEAQ (R11)(AX*4), DI
 	LEAQ (CX)(AX*4), CX
 	LEAQ (DX)(AX*4), DX
 	LEAQ (BX)(AX*4), BX
 	LEAQ (SI)(AX*4), SI
 	DECQ R8
-	JNZ  row99
+	JNZ  row100
 	VZEROUPPER
 	RET
 
-standard98:
+standard99:
 	MOVQ before+8(FP), CX
 	MOVQ cell+16(FP), DX
 	MOVQ dHidden+24(FP), BX
@@ -5066,16 +5987,16 @@ standard98:
 	MOVQ gates+0(FP), DI
 	MOVQ rows+40(FP), R8
 
-row103:
+row104:
 	LEAQ (DI)(AX*4), R9
 	LEAQ (DI)(AX*8), R10
 	LEAQ (R9)(AX*8), R11
 	XORQ R12, R12
 
-loop104:
+loop105:
 	LEAQ         16(R12), R13
 	CMPQ         R13, AX
-	JG           tail105
+	JG           tail106
 	VMOVUPS      (DX)(R12*4), Z1
 	VMINPS       Z1, Z3, Z1
 	VMAXPS       Z1, Z2, Z1
@@ -5124,11 +6045,11 @@ loop104:
 	VMULPS       Z11, Z14, Z1
 	VMOVUPS      Z1, (SI)(R12*4)
 	ADDQ         $0x10, R12
-	JMP          loop104
+	JMP          loop105
 
-tail105:
+tail106:
 	CMPQ         R12, AX
-	JGE          done106
+	JGE          done107
 	VMOVUPS.Z    (DX)(R12*4), K1, Z1
 	VMINPS       Z1, Z3, Z1
 	VMAXPS       Z1, Z2, Z1
@@ -5177,13 +6098,13 @@ tail105:
 	VMULPS       Z11, Z14, Z1
 	VMOVUPS      Z1, K1, (SI)(R12*4)
 
-done106:
+done107:
 	LEAQ (R11)(AX*4), DI
 	LEAQ (CX)(AX*4), CX
 	LEAQ (DX)(AX*4), DX
 	LEAQ (BX)(AX*4), BX
 	LEAQ (SI)(AX*4), SI
 	DECQ R8
-	JNZ  row103
+	JNZ  row104
 	VZEROUPPER
 	RET

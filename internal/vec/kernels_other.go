@@ -34,6 +34,18 @@ func bilateralSumAVX2(dst, src *float32, n, stride int, weights *float32, taps i
 	panic("vec: these kernels need amd64")
 }
 
+func convolveTileAVX2(dst, add, src, weights, bias *float32, to, from *int32, positions, rows, run, rowStride int, slope float32) {
+	panic("vec: these kernels need amd64")
+}
+
+func depthwiseRowAVX2(dst, src, weights *float32, channels, pixels, step, rowStride int) {
+	panic("vec: these kernels need amd64")
+}
+
+func maximumAVX2(dst, a, b *float32, n int) {
+	panic("vec: these kernels need amd64")
+}
+
 func tanhAVX2(x *float32, n int, table *float32) {
 	panic("vec: these kernels need amd64")
 }
@@ -83,6 +95,18 @@ func weightedByteSumAVX512(dst *float32, src *uint8, n, stride int, weights *flo
 }
 
 func bilateralSumAVX512(dst, src *float32, n, stride int, weights *float32, taps int, falloff, one float32) {
+	panic("vec: these kernels need amd64")
+}
+
+func convolveTileAVX512(dst, add, src, weights, bias *float32, to, from *int32, positions, rows, run, rowStride int, slope float32) {
+	panic("vec: these kernels need amd64")
+}
+
+func depthwiseRowAVX512(dst, src, weights *float32, channels, pixels, step, rowStride int) {
+	panic("vec: these kernels need amd64")
+}
+
+func maximumAVX512(dst, a, b *float32, n int) {
 	panic("vec: these kernels need amd64")
 }
 

@@ -1,0 +1,81 @@
+package conv
+
+import "github.com/sallyport-gateway/sallyport/internal/vec"
+
+// Slopes below zero for the two usual activations.
+const (
+	ReLU   = 0
+	Linear = 1
+)
+
+// Spec is the shape of a convolution.
+type Spec struct {
+	Rows, Cols, In, Out, Stride int
+	// Same pads the input as TensorFlow does, by at most one position a side. Otherwise the filter stays inside it.
+	Same bool
+	// Slope, from 0 to 1, multiplies negative results.
+	Slope float32
+}
+
+// extent returns the length of the output along one axis, and the padding before the input.
+func extent(length, taps, stride int, same bool) (out, pad int) {
+	if !same {
+		return (length-taps)/stride + 1, 0
+	}
+	out = (length + stride - 1) / stride
+	return out, max((out-1)*stride+taps-length, 0) / 2
+}
+
+// Widen rounds a number of channels up to what the kernels write. The added channels hold zeros.
+func Widen(channels int) int {
+	return (channels + vec.TileOutputs - 1) / vec.TileOutputs * vec.TileOutputs
+}
+
+// Layer is a convolution with its bias and activation. It is safe for concurrent use.
+type Layer struct {
+	Spec
+	filter *vec.Filter
+}
+
+// NewLayer packs weights that are ordered by row, column, input and output. The bias may be nil.
+func NewLayer(s Spec, weights, bias []float32) *Layer {
+	return &Layer{s, vec.NewFilter(s.Rows, s.Cols*s.In, s.Out, weights, bias, s.Slope)}
+}
+
+// Apply returns the layer's output. A layer one column wide ignores channels beyond its own inputs.
+func (l *Layer) Apply(a *Arena, in Map) Map {
+	rows, _ := extent(in.Rows, l.Rows, l.Stride, l.Same)
+	cols, _ := extent(in.Cols, l.Cols, l.Stride, l.Same)
+	out := a.NewMap(rows, cols, Widen(l.Out))
+	l.run(a, out, nil, in)
+	return out
+}
+
+// AddTo adds the convolution to sum, and then applies the activation. Where sum is the larger, its last rows and columns are left alone.
+func (l *Layer) AddTo(a *Arena, sum, in Map) { l.run(a, sum, sum.Data, in) }
+
+func (l *Layer) run(a *Arena, out Map, add []float32, in Map) {
+	if in.Channels < l.In || (in.Channels > l.In && l.Cols > 1) || out.Channels != Widen(l.Out) {
+		panic("conv: the maps do not have the layer's channels")
+	}
+	rows, top := extent(in.Rows, l.Rows, l.Stride, l.Same)
+	cols, left := extent(in.Cols, l.Cols, l.Stride, l.Same)
+	a.to, a.from = a.to[:0], a.from[:0]
+	for row := range rows {
+		to, from := out.offset(row, 0), in.offset(row*l.Stride-top, -left)
+		for col := range cols {
+			a.to, a.from = append(a.to, int32(to+col*out.Channels)), append(a.from, int32(from+col*l.Stride*in.Channels))
+		}
+	}
+	l.filter.Convolve(out.Data, add, in.Data, a.to, a.from, in.stride())
+}
+
+// Depthwise sets out to each channel of in filtered by its own 3x3 weights, which are ordered by row, column and channel.
+// The input is padded as in Spec.Same.
+func Depthwise(out, in Map, weights []float32, stride int) {
+	_, top := extent(in.Rows, 3, stride, true)
+	_, left := extent(in.Cols, 3, stride, true)
+	for row := range out.Rows {
+		vec.Depthwise(out.Row(row), in.Data[in.offset(row*stride-top, -left):], weights, stride, in.stride())
+	}
+}

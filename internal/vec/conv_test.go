@@ -1,0 +1,44 @@
+package vec
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+// Package conv checks the best kernels against the definitions; here every form must agree with the portable one.
+func TestConvolutionKernelsAgree(t *testing.T) {
+	eachKernels(t, func(t *testing.T, k Kernels, rng *rand.Rand) {
+		for range 50 {
+			rows, run, outputs, positions := 1+rng.IntN(3), 1+rng.IntN(20), 1+rng.IntN(64), 1+rng.IntN(20)
+			filter := NewFilter(rows, run, outputs, random(rng, rows*run*outputs), random(rng, outputs), rng.Float32())
+			src, to, from := random(rng, 2000), make([]int32, positions), make([]int32, positions)
+			for i := range to {
+				to[i], from[i] = int32(70*i), rng.Int32N(500)
+			}
+			got := random(rng, 70*positions)
+			want := slices.Clone(got)
+			k.Convolve(filter, got, got, src, to, from, 100)
+			Portable.Convolve(filter, want, want, src, to, from, 100)
+			near(t, "convolution", got, want, 1e-4)
+
+			weights, stride := random(rng, 9*64), 1+rng.IntN(2)
+			got, want = Make(5*64), Make(5*64)
+			k.Depthwise(got, src, weights, stride, 600)
+			Portable.Depthwise(want, src, weights, stride, 600)
+			near(t, "depthwise", got, want, 1e-4)
+			k.Maximum(got, got, src)
+			Portable.Maximum(want, want, src)
+			near(t, "maximum", got, want, 1e-4)
+		}
+	})
+}
+
+func TestConvolveRefusesToLeaveItsArrays(t *testing.T) {
+	defer func() {
+		if recover() == nil {
+			t.Error("a read past the end was allowed")
+		}
+	}()
+	NewFilter(2, 3, 1, Make(6), nil, 0).Convolve(Make(TileOutputs), nil, Make(12), []int32{0}, []int32{0}, 10)
+}
