@@ -1,0 +1,37 @@
+package store
+
+import "time"
+
+// Entry is one line of the audit log. It never holds a sample, a score or a secret.
+type Entry struct {
+	Seq   int64     `json:"seq"`
+	At    time.Time `json:"at"`
+	Event string    `json:"event"`
+	// User is whom it concerns, and Actor who did it.
+	User    string `json:"user,omitempty"`
+	Actor   string `json:"actor,omitempty"`
+	Address string `json:"address,omitempty"`
+	Detail  string `json:"detail,omitempty"`
+}
+
+// Audit appends to the audit log, in the transaction that does the thing.
+func (tx *Tx) Audit(e Entry) error {
+	return tx.exec(`INSERT INTO audit SELECT COALESCE(MAX(seq), 0) + 1, $1, $2, $3, $4, $5, $6 FROM audit`,
+		millis(tx.now), e.Event, e.User, e.Actor, e.Address, e.Detail)
+}
+
+// AuditLog lists up to limit entries before a sequence number (0 for the newest), newest first.
+// A user's name, if given, keeps only the entries that concern them.
+func (r Reader) AuditLog(user string, before int64, limit int) ([]Entry, error) {
+	if before <= 0 {
+		before = 1 << 62
+	}
+	filter, args := "", []any{before, limit}
+	if user != "" {
+		filter, args = "AND user_name = $3", append(args, user)
+	}
+	return all(r, func(s scanner) (e Entry, err error) {
+		err = s.Scan(&e.Seq, (*millis)(&e.At), &e.Event, &e.User, &e.Actor, &e.Address, &e.Detail)
+		return e, err
+	}, `SELECT seq, at, event, user_name, actor, address, detail FROM audit WHERE seq < $1 `+filter+` ORDER BY seq DESC LIMIT $2`, args...)
+}

@@ -1,0 +1,124 @@
+package store
+
+import (
+	"fmt"
+	"net/netip"
+	"time"
+)
+
+// Ban shuts out a range of addresses.
+type Ban struct {
+	Prefix netip.Prefix `json:"prefix"`
+	// Manual is an admin's ban, which closes everything.
+	Manual bool   `json:"manual"`
+	Reason string `json:"reason"`
+	// Evidence is the explanation of the alert behind an automatic ban, as lines of plain text.
+	Evidence string `json:"evidence,omitempty"`
+	// Strikes counts the automatic bans of this prefix, this one included.
+	Strikes   int       `json:"strikes"`
+	CreatedAt time.Time `json:"created_at"`
+	// ExpiresAt is zero for a ban that lasts until it is removed.
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+}
+
+// Active reports whether the ban is in force.
+func (b Ban) Active(now time.Time) bool { return b.ExpiresAt.IsZero() || b.ExpiresAt.After(now) }
+
+const (
+	selectBans = `SELECT prefix, manual, reason, evidence, strikes, created_at, expires_at FROM bans `
+	// "+ 0" keeps the planner off the expiry index, which would make every page sort the whole table.
+	selectActiveBans = `SELECT prefix, manual, reason, '', strikes, created_at, expires_at FROM bans WHERE (expires_at + 0 = 0 OR expires_at + 0 > $1) `
+)
+
+func scanBan(s scanner) (b Ban, err error) {
+	var prefix string
+	if err := s.Scan(&prefix, &b.Manual, &b.Reason, &b.Evidence, &b.Strikes, (*millis)(&b.CreatedAt), (*millis)(&b.ExpiresAt)); err != nil {
+		return b, err
+	}
+	b.Prefix, err = netip.ParsePrefix(prefix)
+	return b, err
+}
+
+// Ban returns the ban of exactly this prefix. One that expired within BanMemory is still there.
+func (r Reader) Ban(prefix netip.Prefix) (Ban, error) {
+	return scanBan(r.row(selectBans+`WHERE prefix = $1`, prefix.Masked().String()))
+}
+
+// EachBan visits the bans in force, without their evidence, in no order.
+func (r Reader) EachBan(visit func(Ban) error) error {
+	return r.each(func(s scanner) error {
+		b, err := scanBan(s)
+		if err != nil {
+			return err
+		}
+		return visit(b)
+	}, selectActiveBans, millis(r.now))
+}
+
+// Bans lists the bans in force, without their evidence, by the text of their prefix.
+func (r Reader) Bans(page Page) ([]Ban, error) {
+	return all(r, scanBan, selectActiveBans+`AND prefix > $2 ORDER BY prefix LIMIT $3`, millis(r.now), page.After, page.limit())
+}
+
+// SetBan stores or replaces a ban. An automatic ban never replaces an admin's that is in force:
+// that returns ErrExists.
+func (tx *Tx) SetBan(b Ban) error {
+	prefix := b.Prefix.Masked().String()
+	err := tx.execOr(ErrExists, `INSERT INTO bans VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (prefix)
+		DO UPDATE SET manual = $2, reason = $3, evidence = $4, strikes = $5, created_at = $6, expires_at = $7
+		WHERE excluded.manual = 1 OR bans.manual = 0 OR (bans.expires_at > 0 AND bans.expires_at <= $6)`,
+		prefix, flag(b.Manual), b.Reason, b.Evidence, b.Strikes, millis(tx.now), millis(b.ExpiresAt))
+	if err != nil {
+		return err
+	}
+	return tx.announce(BanChanged, prefix)
+}
+
+// RemoveBan lifts a ban and forgets its strikes.
+func (tx *Tx) RemoveBan(prefix netip.Prefix) error {
+	key := prefix.Masked().String()
+	if err := tx.execOr(fmt.Errorf("ban of %s: %w", key, ErrNotFound), `DELETE FROM bans WHERE prefix = $1`, key); err != nil {
+		return err
+	}
+	return tx.announce(BanRemoved, key)
+}
+
+// Alert is one attack, as last updated.
+type Alert struct {
+	ID string `json:"id"`
+	// Source is the hostile prefix, as text.
+	Source string `json:"source"`
+	Class  string `json:"class"`
+	Kind   string `json:"kind"`
+	// Action is what the gateway did about it.
+	Action      string  `json:"action"`
+	Probability float64 `json:"probability"`
+	// Evidence is the explanation, as lines of plain text.
+	Evidence  string    `json:"evidence"`
+	StartedAt time.Time `json:"started_at"`
+	UpdatedAt time.Time `json:"updated_at"`
+}
+
+const selectAlerts = `SELECT id, source, class, kind, action, probability, evidence, started_at, updated_at FROM alerts `
+
+func scanAlert(s scanner) (a Alert, err error) {
+	err = s.Scan(&a.ID, &a.Source, &a.Class, &a.Kind, &a.Action, &a.Probability, &a.Evidence, (*millis)(&a.StartedAt), (*millis)(&a.UpdatedAt))
+	return a, err
+}
+
+// Alerts lists up to limit alerts last updated before a time, newest first.
+func (r Reader) Alerts(before time.Time, limit int) ([]Alert, error) {
+	return all(r, scanAlert, selectAlerts+`WHERE updated_at < $1 ORDER BY updated_at DESC LIMIT $2`, millis(before), limit)
+}
+
+// AlertsOf lists up to limit of a source's alerts, newest first.
+func (r Reader) AlertsOf(source netip.Prefix, limit int) ([]Alert, error) {
+	return all(r, scanAlert, selectAlerts+`WHERE source = $1 ORDER BY updated_at DESC LIMIT $2`, source.Masked().String(), limit)
+}
+
+// SetAlert stores or updates an alert.
+func (tx *Tx) SetAlert(a Alert) error {
+	return tx.exec(`INSERT INTO alerts VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT (id)
+		DO UPDATE SET class = $3, kind = $4, action = $5, probability = $6, evidence = $7, updated_at = $9`,
+		a.ID, a.Source, a.Class, a.Kind, a.Action, a.Probability, a.Evidence, millis(a.StartedAt), millis(a.UpdatedAt))
+}

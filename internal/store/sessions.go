@@ -1,0 +1,135 @@
+package store
+
+import (
+	"strings"
+	"time"
+)
+
+// Session is one sign-in. Its tokens are stored apart, hashed.
+type Session struct {
+	ID      string   `json:"id"`
+	User    string   `json:"user"`
+	Device  string   `json:"device"`
+	Factors []string `json:"factors"`
+	// Address is where it signed in from.
+	Address   string    `json:"address"`
+	CreatedAt time.Time `json:"created_at"`
+	// FreshAt is when it last proved all that the user has enrolled, at once.
+	FreshAt        time.Time `json:"-"`
+	SeenAt         time.Time `json:"seen_at"`
+	ExpiresAt      time.Time `json:"expires_at"`
+	SuspendedUntil time.Time `json:"suspended_until,omitzero"`
+}
+
+const selectSessions = `SELECT id, user_name, device_id, factors, address, created_at, fresh_at, seen_at, expires_at, suspended_until
+	FROM sessions WHERE expires_at > $1 `
+
+func scanSession(s scanner) (x Session, err error) {
+	err = s.Scan(&x.ID, &x.User, &x.Device, (*words)(&x.Factors), &x.Address, (*millis)(&x.CreatedAt), (*millis)(&x.FreshAt),
+		(*millis)(&x.SeenAt), (*millis)(&x.ExpiresAt), (*millis)(&x.SuspendedUntil))
+	return x, err
+}
+
+// Session returns a session that is within its lifetime.
+func (r Reader) Session(id string) (Session, error) {
+	return scanSession(r.row(selectSessions+`AND id = $2`, millis(r.now), id))
+}
+
+// SessionsOf lists a user's sessions that have been used within idle, newest first.
+func (r Reader) SessionsOf(user string, idle time.Duration) ([]Session, error) {
+	return all(r, scanSession, selectSessions+`AND user_name = $2 AND seen_at > $3 ORDER BY created_at DESC`,
+		millis(r.now), user, millis(r.now.Add(-idle)))
+}
+
+// Sessions lists, by ID, everyone's sessions that have been used within idle.
+func (r Reader) Sessions(idle time.Duration, page Page) ([]Session, error) {
+	return all(r, scanSession, selectSessions+`AND seen_at > $2 AND id > $3 ORDER BY id LIMIT $4`,
+		millis(r.now), millis(r.now.Add(-idle)), page.After, page.limit())
+}
+
+// SessionAddresses lists the addresses from which the sessions used since a time signed in.
+func (r Reader) SessionAddresses(since time.Time) ([]string, error) {
+	return all(r, scanText, `SELECT DISTINCT address FROM sessions WHERE seen_at > $1`, millis(since))
+}
+
+// Token returns the session that a token belongs to, and the host whose cookie it is ("" for a bearer token).
+func (r Reader) Token(hash string) (session, host string, err error) {
+	err = r.row(`SELECT session_id, host FROM tokens WHERE hash = $1`, hash).Scan(&session, &host)
+	return session, host, err
+}
+
+// AddSession stores a new session.
+func (tx *Tx) AddSession(x Session) error {
+	return tx.exec(`INSERT INTO sessions VALUES ($1, $2, $3, $4, $5, $6, $7, $6, $8, 0)`,
+		x.ID, x.User, x.Device, words(x.Factors), x.Address, millis(tx.now), millis(x.FreshAt), millis(x.ExpiresAt))
+}
+
+// AddToken gives a session one more token.
+func (tx *Tx) AddToken(hash, session, host string) error {
+	return tx.exec(`INSERT INTO tokens VALUES ($1, $2, $3)`, hash, session, host)
+}
+
+// CountTokens returns how many tokens a session has for a host.
+func (r Reader) CountTokens(session, host string) (count int, err error) {
+	err = r.row(`SELECT COUNT(*) FROM tokens WHERE session_id = $1 AND host = $2`, session, host).Scan(&count)
+	return count, err
+}
+
+// RemoveTokens withdraws a session's tokens for a host.
+func (tx *Tx) RemoveTokens(session, host string) error {
+	if err := tx.exec(`DELETE FROM tokens WHERE session_id = $1 AND host = $2`, session, host); err != nil {
+		return err
+	}
+	return tx.announce(SessionChanged, session)
+}
+
+// UpdateSession stores what a session has proved.
+func (tx *Tx) UpdateSession(x Session) error {
+	err := tx.execOr(ErrNotFound, `UPDATE sessions SET factors = $2, fresh_at = $3, seen_at = $4 WHERE id = $1`,
+		x.ID, words(x.Factors), millis(x.FreshAt), millis(tx.now))
+	if err != nil {
+		return err
+	}
+	return tx.announce(SessionChanged, x.ID)
+}
+
+// TouchSession records a use, for the idle limit.
+func (tx *Tx) TouchSession(id string, at time.Time) error {
+	return tx.exec(`UPDATE sessions SET seen_at = $2 WHERE id = $1 AND seen_at < $2`, id, millis(at))
+}
+
+// SuspendSession refuses a session, or a service's token, until a time.
+func (tx *Tx) SuspendSession(id string, until time.Time) error {
+	query, key := `UPDATE sessions SET suspended_until = $2 WHERE id = $1`, id
+	if name, ok := strings.CutPrefix(id, ServicePrefix); ok {
+		query, key = `UPDATE services SET suspended_until = $2 WHERE name = $1`, name
+	}
+	if err := tx.exec(query, key, millis(until)); err != nil {
+		return err
+	}
+	return tx.announce(SessionEnded, id)
+}
+
+// EndSession ends a session, if it exists.
+func (tx *Tx) EndSession(id string) error {
+	return tx.announceSessions(`DELETE FROM sessions WHERE id = $1 RETURNING id`, id)
+}
+
+// EndSessionsOf ends all of a user's sessions.
+func (tx *Tx) EndSessionsOf(user string) error {
+	return tx.announceSessions(`DELETE FROM sessions WHERE user_name = $1 RETURNING id`, user)
+}
+
+// announceSessions has caches drop the sessions whose IDs the query returns.
+func (tx *Tx) announceSessions(query string, args ...any) error {
+	ids, err := all(tx.Reader, scanText, query, args...)
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		if err := tx.announce(SessionEnded, id); err != nil {
+			return err
+		}
+	}
+	return nil
+}

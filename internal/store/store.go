@@ -1,0 +1,186 @@
+// Package store keeps a site's state in SQLite or PostgreSQL, through the same SQL.
+//
+// Read with [Store.Read] and change with [Store.Write]. Writers take turns, on PostgreSQL too, so a
+// transaction never races another, and the change table is in commit order.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	_ "github.com/jackc/pgx/v5/stdlib" // the "pgx" driver
+	_ "modernc.org/sqlite"             // the "sqlite" driver
+)
+
+var (
+	// ErrNotFound means that no such row exists.
+	ErrNotFound = errors.New("not found")
+	// ErrExists means that the row to be added is already there.
+	ErrExists = errors.New("already exists")
+	// ErrUnavailable wraps every failure of the database itself.
+	ErrUnavailable = errors.New("database unavailable")
+)
+
+// FileName is the SQLite database's name in the state folder.
+const FileName = "sallyport.db"
+
+const maxConnections = 8
+
+// Options says where the state lives.
+type Options struct {
+	// StateDir holds the SQLite database and the snapshots taken before migrations.
+	StateDir string
+	// DatabaseURL selects PostgreSQL when it is not empty.
+	DatabaseURL string
+	// Now is the clock; nil means time.Now.
+	Now func() time.Time
+	// BeforeMigration may refuse to let an existing database be changed.
+	BeforeMigration func(Reader) error
+}
+
+// Store is an open database. It is safe for concurrent use.
+type Store struct {
+	db       *sql.DB
+	sqlite   bool
+	stateDir string
+	now      func() time.Time
+	// turn queues this process's writers, which SQLite would otherwise make poll.
+	turn chan struct{}
+	feed feed
+}
+
+// Open opens the database, creating it or bringing its schema up to date.
+func Open(ctx context.Context, options Options) (*Store, error) {
+	s, err := connect(options)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.migrate(ctx, migrations, options.BeforeMigration); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	if err := s.startFeed(ctx); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func connect(options Options) (*Store, error) {
+	s := &Store{sqlite: options.DatabaseURL == "", stateDir: options.StateDir, now: options.Now, turn: make(chan struct{}, 1)}
+	if s.now == nil {
+		s.now = time.Now
+	}
+	if err := os.MkdirAll(options.StateDir, 0o700); err != nil {
+		return nil, fmt.Errorf("making the state folder: %w", err)
+	}
+	driver, source := "pgx", options.DatabaseURL
+	var err error
+	if s.sqlite {
+		driver = "sqlite"
+		if source, err = sqliteSource(filepath.Join(options.StateDir, FileName)); err != nil {
+			return nil, err
+		}
+	}
+	if s.db, err = sql.Open(driver, source); err != nil {
+		return nil, unavailable(err)
+	}
+	s.db.SetMaxOpenConns(maxConnections)
+	s.db.SetMaxIdleConns(maxConnections)
+	return s, nil
+}
+
+func sqliteSource(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	// SQLite would create the file readable by all. An existing one is not opened here, because
+	// closing any descriptor of it drops this process's locks.
+	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		_ = file.Close()
+	} else if !errors.Is(err, os.ErrExist) {
+		return "", fmt.Errorf("creating the database: %w", err)
+	}
+	settings := url.Values{"_pragma": {
+		"busy_timeout(10000)", "journal_mode(WAL)", "synchronous(FULL)", "foreign_keys(ON)", "secure_delete(ON)",
+	}, "_txlock": {"immediate"}}
+	source := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: settings.Encode()}
+	return source.String(), nil
+}
+
+// Close closes the database.
+func (s *Store) Close() error { return s.db.Close() }
+
+// Now is the time by the store's clock.
+func (s *Store) Now() time.Time { return s.now() }
+
+// Read returns a reader whose queries each see the latest committed state.
+func (s *Store) Read(ctx context.Context) Reader { return Reader{ctx: ctx, db: s.db, now: s.now()} }
+
+// Write runs change in a transaction, which is on disk when Write returns nil.
+// This process's subscribers have heard of its changes by then.
+func (s *Store) Write(ctx context.Context, change func(*Tx) error) error {
+	var done *Tx
+	err := s.transact(ctx, func(tx *Tx) error {
+		done = tx
+		if err := tx.exec(`UPDATE site SET last_change = last_change`); err != nil { // takes the writers' lock
+			return err
+		}
+		return change(tx)
+	})
+	if err != nil {
+		return err
+	}
+	if done.announced {
+		// The commit stands even if this fails, and Follow delivers the changes later.
+		_ = s.Poll(context.WithoutCancel(ctx))
+	}
+	return nil
+}
+
+func (s *Store) transact(ctx context.Context, change func(*Tx) error) error {
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return unavailable(ctx.Err())
+	}
+	tx, err := s.db.BeginTx(ctx, nil)
+	if err != nil {
+		return unavailable(err)
+	}
+	defer func() { _ = tx.Rollback() }()
+	if err := change(&Tx{Reader: Reader{ctx: ctx, db: tx, now: s.now()}}); err != nil {
+		return err
+	}
+	return unavailable(tx.Commit())
+}
+
+// Purge removes what was deleted from SQLite's log; secure_delete has already zeroed its pages.
+// PostgreSQL's log and dead rows are beyond a client's reach.
+func (s *Store) Purge(ctx context.Context) error {
+	if !s.sqlite {
+		return nil
+	}
+	var busy, logged, moved int
+	if err := s.Read(ctx).row(`PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&busy, &logged, &moved); err != nil {
+		return err
+	}
+	if busy != 0 {
+		return errors.New("deleted, but a long read (such as a backup) keeps the old rows in the database's log until it ends")
+	}
+	return nil
+}
+
+func unavailable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", ErrUnavailable, err)
+}

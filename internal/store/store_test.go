@@ -1,0 +1,250 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/sallyport-gateway/sallyport/internal/store/storetest"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func open(t *testing.T, options Options) *Store {
+	t.Helper()
+	s, err := Open(t.Context(), options)
+	check(t, err)
+	t.Cleanup(func() { s.Close() })
+	return s
+}
+
+func onBoth(t *testing.T, test func(*testing.T, Options)) {
+	storetest.OnBoth(t, func(t *testing.T, url string) {
+		test(t, Options{StateDir: filepath.Join(t.TempDir(), "a b?#%"), DatabaseURL: url})
+	})
+}
+
+var (
+	banned     = netip.MustParsePrefix("192.0.2.0/24")
+	wrappedKey = []byte("the wrapped key of ada \x00\xff")
+)
+
+// fill puts a row in every table.
+func fill(tx *Tx) error {
+	later := tx.now.Add(time.Hour)
+	return errors.Join(
+		tx.AddUser(User{Name: "ada", DisplayName: "Ada 'L'", Groups: []string{"admin", "007"}}),
+		tx.SetWrappedKey("ada", wrappedKey),
+		tx.SetFactor(Factor{User: "ada", Name: "face", Cache: []byte("123")}, []byte{1}),
+		tx.SetFactor(Factor{User: "ada", Name: "otp"}, nil),
+		tx.CountFailure(Allowance{User: "ada"}, "face"),
+		tx.AddDevice(Device{ID: "d", User: "ada", PublicKey: []byte{4}}),
+		tx.AddInvite(Invite{ID: "i", User: "ada", Reset: true, ExpiresAt: later}),
+		tx.AddSession(Session{ID: "s", User: "ada", Device: "d", Factors: []string{"face"}, ExpiresAt: later}),
+		tx.AddToken("h", "s", ""),
+		tx.AddService(Service{Name: "ci", Hash: "x", Routes: []string{"git"}, ExpiresAt: later}),
+		tx.AddTicket("t", 7, later),
+		tx.SetBan(Ban{Prefix: banned, Manual: true}),
+		tx.SetAlert(Alert{ID: "a", Source: banned.String(), Probability: 1, UpdatedAt: tx.now}),
+		tx.Audit(Entry{Event: "invite", User: "ada"}),
+		tx.SetSecret("certs/é/a", []byte{9}, tx.now),
+	)
+}
+
+func dumpOf(t *testing.T, s *Store) []byte {
+	t.Helper()
+	var dump bytes.Buffer
+	check(t, s.Dump(t.Context(), &dump, func(Reader) error { return nil }))
+	return dump.Bytes()
+}
+
+func count[T any](t *testing.T, want int) func([]T, error) {
+	t.Helper()
+	return func(items []T, err error) {
+		t.Helper()
+		if err != nil || len(items) != want {
+			t.Errorf("got %v, %v; want %d items", items, err, want)
+		}
+	}
+}
+
+func TestEveryListRunsAndPruneKeepsWhatIsLive(t *testing.T) {
+	onBoth(t, func(t *testing.T, options Options) {
+		s := open(t, options)
+		check(t, s.Write(t.Context(), fill))
+		check(t, s.Write(t.Context(), (*Tx).Prune))
+		r := s.Read(t.Context())
+		ada, err := r.User("ada")
+		check(t, err)
+		slices.Sort(ada.Factors)
+		if !slices.Equal(ada.Factors, []string{"face", "otp"}) || !slices.Equal(ada.Groups, []string{"admin", "007"}) {
+			t.Errorf("read back %+v", ada)
+		}
+		count[User](t, 0)(r.Users(Page{After: "ada"}))
+		count[Invite](t, 1)(r.Invites(Page{}))
+		count[Invite](t, 1)(r.InvitesOf("ada"))
+		count[Device](t, 1)(r.Devices("ada"))
+		count[Failures](t, 1)(r.Failures(Allowance{User: "ada"}))
+		count[Session](t, 1)(r.Sessions(time.Hour, Page{Limit: 5}))
+		count[Session](t, 1)(r.SessionsOf("ada", time.Hour))
+		count[string](t, 1)(r.SessionAddresses(time.Time{}))
+		count[Service](t, 1)(r.Services())
+		count[Ban](t, 1)(r.Bans(Page{}))
+		count[Alert](t, 1)(r.Alerts(time.Now().Add(time.Second), 5))
+		count[Alert](t, 1)(r.AlertsOf(banned, 5))
+		count[Entry](t, 1)(r.AuditLog("ada", 0, 5))
+		count[Entry](t, 0)(r.AuditLog("", 1, 5))
+		count[string](t, 1)(r.SecretNames("certs/é/"))
+	})
+}
+
+func TestADumpLoadsIntoEitherDatabase(t *testing.T) {
+	source := open(t, Options{StateDir: t.TempDir()})
+	check(t, source.Write(t.Context(), fill))
+	dump := dumpOf(t, source)
+	tables, err := all(source.Read(t.Context()), scanText,
+		`SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('changes', 'locks', 'schema_versions')`)
+	check(t, err)
+	for _, table := range tables {
+		if _, rest, _ := strings.Cut(string(dump), `{"table":"`+table+`"`); !strings.HasPrefix(rest[strings.Index(rest, "\n")+1:], `{"row"`) {
+			t.Errorf("the dump has no row of table %s", table)
+		}
+	}
+	onBoth(t, func(t *testing.T, options Options) {
+		load := func(dump []byte) error {
+			return Load(t.Context(), options, bytes.NewReader(dump), func(Reader) error { return nil })
+		}
+		if err := load(dump[:len(dump)-20]); err == nil || !strings.Contains(err.Error(), "cut short") {
+			t.Fatalf("a cut dump gave %v", err)
+		}
+		check(t, load(dump))
+		if again := dumpOf(t, open(t, options)); !bytes.Equal(again, dump) {
+			t.Errorf("loaded:\n%s\nwant:\n%s", again, dump)
+		}
+		if err := load(dump); err == nil {
+			t.Error("loaded over an existing site")
+		}
+	})
+}
+
+func TestMigrationTakesASnapshotAndANewerDatabaseIsRefused(t *testing.T) {
+	onBoth(t, func(t *testing.T, options Options) {
+		s := open(t, options)
+		check(t, s.Write(t.Context(), fill))
+		before := dumpOf(t, s)
+		broken := append(slices.Clone(migrations), migration{sql: `ALTER TABLE users ADD note TEXT; SELECT nothing FROM nowhere`})
+		if err := s.migrate(t.Context(), broken, nil); err == nil || !bytes.Equal(dumpOf(t, s), before) {
+			t.Fatalf("a broken migration gave %v, or changed the database", err)
+		}
+		next := append(slices.Clone(migrations), migration{sql: `ALTER TABLE users ADD note TEXT`})
+		refusal := errors.New("wrong key")
+		if err := s.migrate(t.Context(), next, func(Reader) error { return refusal }); !errors.Is(err, refusal) {
+			t.Fatalf("a refused migration gave %v", err)
+		}
+		check(t, s.migrate(t.Context(), next, nil))
+		snapshots, err := os.ReadDir(filepath.Join(options.StateDir, "snapshots"))
+		check(t, err)
+		snapshot, err := os.ReadFile(filepath.Join(options.StateDir, "snapshots", snapshots[0].Name()))
+		if err != nil || !bytes.Equal(snapshot, before) {
+			t.Errorf("the snapshot differs from the old state: %v", err)
+		}
+		if _, err := Open(t.Context(), options); err == nil || !strings.Contains(err.Error(), "upgrade Sallyport") {
+			t.Errorf("a newer database gave %v", err)
+		}
+	})
+}
+
+func TestAnotherProcessHearsChanges(t *testing.T) {
+	onBoth(t, func(t *testing.T, options Options) {
+		writer := open(t, options)
+		check(t, writer.Write(t.Context(), fill))
+		reader := open(t, options)
+		var heard []Change
+		defer reader.Subscribe(func(changes []Change) { heard = append(heard, changes...) })()
+		check(t, writer.Write(t.Context(), func(tx *Tx) error { return errors.Join(tx.RemoveUser("ada"), tx.RemoveBan(banned)) }))
+		check(t, reader.Poll(t.Context()))
+		check(t, writer.Write(t.Context(), func(tx *Tx) error { return errors.Join(tx.RemoveService("ci"), tx.exec(`DELETE FROM changes`)) }))
+		check(t, reader.Poll(t.Context()))
+		want := []Change{{SessionEnded, "s"}, {BanRemoved, banned.String()}, {Kind: Everything}}
+		if !slices.Equal(heard, want) {
+			t.Errorf("heard %v, want %v", heard, want)
+		}
+	})
+}
+
+func TestWritersTakeTurnsAcrossProcesses(t *testing.T) {
+	onBoth(t, func(t *testing.T, options Options) {
+		stores := []*Store{open(t, options), open(t, options)}
+		check(t, stores[0].Write(t.Context(), fill))
+		var taken atomic.Int32
+		var writers sync.WaitGroup
+		for i := range 16 {
+			writers.Go(func() {
+				err := stores[i%2].Write(t.Context(), func(tx *Tx) error { return tx.TakeTicket("t", new(int)) })
+				if err == nil {
+					taken.Add(1)
+				} else if !errors.Is(err, ErrNotFound) {
+					t.Error(err)
+				}
+			})
+		}
+		writers.Wait()
+		if taken.Load() != 1 {
+			t.Errorf("a ticket was taken %d times", taken.Load())
+		}
+	})
+}
+
+func TestGuardedWrites(t *testing.T) {
+	onBoth(t, func(t *testing.T, options Options) {
+		s := open(t, options)
+		check(t, s.Write(t.Context(), fill))
+		check(t, s.Write(t.Context(), func(tx *Tx) error {
+			if err := tx.SetBan(Ban{Prefix: banned, ExpiresAt: tx.now.Add(time.Minute)}); !errors.Is(err, ErrExists) {
+				t.Errorf("an automatic ban over an admin's gave %v", err)
+			}
+			check(t, tx.AdvanceCounter("ada", "otp", 5))
+			if err := tx.AdvanceCounter("ada", "otp", 5); !errors.Is(err, ErrExists) {
+				t.Errorf("a used counter gave %v", err)
+			}
+			for i, want := range []bool{true, false, true} {
+				if held, err := tx.Lock("acme", []string{"a", "b"}[i%2], time.Minute); err != nil || held != want {
+					t.Errorf("lock %d: %v, %v", i, held, err)
+				}
+			}
+			return nil
+		}))
+	})
+}
+
+func TestPurgeLeavesNoTraceOfARemovedUsersKey(t *testing.T) {
+	dir := t.TempDir()
+	s := open(t, Options{StateDir: dir})
+	onDisk := func() bool {
+		database, _ := os.ReadFile(filepath.Join(dir, FileName))
+		log, _ := os.ReadFile(filepath.Join(dir, FileName+"-wal"))
+		return bytes.Contains(append(database, log...), wrappedKey)
+	}
+	check(t, s.Write(t.Context(), fill))
+	if !onDisk() {
+		t.Fatal("the key was never on disk")
+	}
+	check(t, s.Write(t.Context(), func(tx *Tx) error { return tx.RemoveUser("ada") }))
+	check(t, s.Purge(t.Context()))
+	if onDisk() {
+		t.Error("the key is still on disk")
+	}
+}

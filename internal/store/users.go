@@ -1,0 +1,120 @@
+package store
+
+import (
+	"fmt"
+	"time"
+)
+
+// User is a person who has been invited.
+type User struct {
+	Name        string   `json:"name"`
+	DisplayName string   `json:"display_name"`
+	Email       string   `json:"email"`
+	Groups      []string `json:"groups"`
+	// Alternative is the mix that this user may give in place of a route's traits.
+	Alternative []string  `json:"alternative"`
+	CreatedAt   time.Time `json:"created_at"`
+	// Factors names what the user has enrolled, in no order. It is read, never written.
+	Factors []string `json:"factors"`
+	// WrappedKey is the key to the user's factors, sealed by the master key; empty until they enrol.
+	WrappedKey []byte `json:"-"`
+}
+
+const selectUsers = `SELECT name, display_name, email, group_names, alternative, created_at, wrapped_key,
+	(SELECT string_agg(factor, '` + "\n" + `') FROM factors WHERE user_name = users.name) FROM users `
+
+func scanUser(s scanner) (u User, err error) {
+	err = s.Scan(&u.Name, &u.DisplayName, &u.Email, (*words)(&u.Groups), (*words)(&u.Alternative),
+		(*millis)(&u.CreatedAt), &u.WrappedKey, (*words)(&u.Factors))
+	return u, err
+}
+
+// User returns one user.
+func (r Reader) User(name string) (User, error) {
+	u, err := scanUser(r.row(selectUsers+`WHERE name = $1`, name))
+	if err != nil {
+		return u, fmt.Errorf("user %q: %w", name, err)
+	}
+	return u, nil
+}
+
+// Users lists users by name.
+func (r Reader) Users(page Page) ([]User, error) {
+	return all(r, scanUser, selectUsers+`WHERE name > $1 ORDER BY name LIMIT $2`, page.After, page.limit())
+}
+
+// AddUser adds a user with no factors.
+func (tx *Tx) AddUser(u User) error {
+	return tx.execOr(ErrExists, `INSERT INTO users VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING`,
+		u.Name, u.DisplayName, u.Email, words(u.Groups), words(u.Alternative), blob(nil), millis(tx.now))
+}
+
+// UpdateUser stores a user's details. Their open streams close, since they may have lost access.
+func (tx *Tx) UpdateUser(u User) error {
+	err := tx.execOr(ErrNotFound, `UPDATE users SET display_name = $2, email = $3, group_names = $4, alternative = $5 WHERE name = $1`,
+		u.Name, u.DisplayName, u.Email, words(u.Groups), words(u.Alternative))
+	if err != nil {
+		return err
+	}
+	return tx.announceSessions(`SELECT id FROM sessions WHERE user_name = $1`, u.Name)
+}
+
+// SetWrappedKey stores the key to a user's factors.
+func (tx *Tx) SetWrappedKey(user string, wrapped []byte) error {
+	return tx.execOr(ErrNotFound, `UPDATE users SET wrapped_key = $2 WHERE name = $1`, user, blob(wrapped))
+}
+
+// RemoveUser deletes a user and all that is theirs. Follow it with [Store.Purge].
+func (tx *Tx) RemoveUser(name string) error {
+	if err := tx.EndSessionsOf(name); err != nil {
+		return err
+	}
+	return tx.execOr(fmt.Errorf("user %q: %w", name, ErrNotFound), `DELETE FROM users WHERE name = $1`, name)
+}
+
+// Invite lets its holder enrol, or add a device.
+type Invite struct {
+	// ID is the hash of the secret in the link.
+	ID   string `json:"id"`
+	User string `json:"user"`
+	// Reset replaces the user's factors, devices and sessions.
+	Reset     bool      `json:"reset"`
+	ExpiresAt time.Time `json:"expires_at"`
+}
+
+const selectInvites = `SELECT id, user_name, reset, expires_at FROM invites WHERE expires_at > $1 `
+
+func scanInvite(s scanner) (i Invite, err error) {
+	err = s.Scan(&i.ID, &i.User, &i.Reset, (*millis)(&i.ExpiresAt))
+	return i, err
+}
+
+// Invite returns an invite that has not expired.
+func (r Reader) Invite(id string) (Invite, error) {
+	return scanInvite(r.row(selectInvites+`AND id = $2`, millis(r.now), id))
+}
+
+// Invites lists open invites by ID.
+func (r Reader) Invites(page Page) ([]Invite, error) {
+	return all(r, scanInvite, selectInvites+`AND id > $2 ORDER BY id LIMIT $3`, millis(r.now), page.After, page.limit())
+}
+
+// InvitesOf lists a user's open invites.
+func (r Reader) InvitesOf(user string) ([]Invite, error) {
+	return all(r, scanInvite, selectInvites+`AND user_name = $2`, millis(r.now), user)
+}
+
+// AddInvite stores an invite.
+func (tx *Tx) AddInvite(i Invite) error {
+	return tx.exec(`INSERT INTO invites VALUES ($1, $2, $3, $4)`, i.ID, i.User, flag(i.Reset), millis(i.ExpiresAt))
+}
+
+// SpendInvite deletes an invite, or returns ErrNotFound if it is gone.
+func (tx *Tx) SpendInvite(id string) error {
+	return tx.execOr(ErrNotFound, `DELETE FROM invites WHERE id = $1`, id)
+}
+
+// RemoveInvites withdraws a user's invites.
+func (tx *Tx) RemoveInvites(user string) error {
+	return tx.exec(`DELETE FROM invites WHERE user_name = $1`, user)
+}
