@@ -1,0 +1,76 @@
+// Package policy says who may use a route, and which factors they must prove for it.
+package policy
+
+import (
+	"slices"
+
+	"github.com/sallyport-gateway/sallyport/internal/config"
+)
+
+// Subject is a person or a service, with what they have proved so far.
+type Subject struct {
+	User   string
+	Groups []string
+	Proved Set
+	// Alternative is the mix that an admin lets this person give in place of a route's traits.
+	Alternative Set
+	// ServiceRoutes is set for a service's token alone, and names the routes that it opens.
+	ServiceRoutes []string
+}
+
+// Reason says why a route is open or closed to a subject.
+type Reason string
+
+// The reasons, as logs and `check` show them.
+const (
+	Allowed        Reason = "allowed"
+	NotAdmitted    Reason = "not among the route's users or groups"
+	OtherRoute     Reason = "the service token is for other routes"
+	FactorsMissing Reason = "the route requires more than the session proved"
+)
+
+// Decision is a route's answer to a subject.
+type Decision struct {
+	Reason Reason
+	// Missing is the least that is left to prove, for FactorsMissing.
+	Missing Set
+}
+
+// Mixes returns what a route requires, and what this subject may give instead: the same, if they have
+// no alternative. An alternative stands in for traits, never for a route's password or code.
+func (s *Subject) Mixes(route *config.Route, facePack bool) [2]Set {
+	withLiveness := func(mix Set) Set {
+		if facePack && route.Liveness && mix&Traits == Face {
+			return mix | Expression
+		}
+		return mix
+	}
+	required := Of(route.Require...)
+	mixes := [2]Set{withLiveness(required), withLiveness(required)}
+	if s.Alternative != 0 {
+		mixes[1] = withLiveness(s.Alternative | required&Secrets)
+	}
+	return mixes
+}
+
+// Decide says whether the subject may use a route now.
+func (s *Subject) Decide(route *config.Route, facePack bool) Decision {
+	if s.ServiceRoutes != nil {
+		if route.Console || !slices.Contains(s.ServiceRoutes, route.Name) {
+			return Decision{Reason: OtherRoute}
+		}
+		return Decision{Reason: Allowed}
+	}
+	if !route.Admits(s.User, s.Groups) {
+		return Decision{Reason: NotAdmitted}
+	}
+	mixes := s.Mixes(route, facePack)
+	missing := mixes[0] &^ s.Proved
+	if other := mixes[1] &^ s.Proved; other.Len() < missing.Len() {
+		missing = other
+	}
+	if missing != 0 {
+		return Decision{Reason: FactorsMissing, Missing: missing}
+	}
+	return Decision{Reason: Allowed}
+}

@@ -1,0 +1,51 @@
+// Package protocol is what the gateway and its clients agree on: paths, messages, signatures and sealing.
+// docs/protocol.md describes it for the writers of other clients.
+package protocol
+
+import "github.com/sallyport-gateway/sallyport/internal/config"
+
+// Pages of the sign-in host.
+const (
+	SignInPage   = "/"
+	EnrollPage   = "/enroll"
+	AccountPage  = "/account"
+	TerminalPage = "/terminal"
+)
+
+// The sign-in host's API.
+const (
+	api = config.ReservedPrefix + "api/"
+
+	ChallengePath        = api + "challenge"
+	SubmitPath           = api + "submit"
+	AccountPath          = api + "account"
+	SignOutPath          = api + "account/sign-out"
+	RevokeDevicePath     = api + "account/revoke-device"
+	InviteDevicePath     = api + "account/invite-device"
+	DeleteBiometricsPath = api + "account/delete-biometrics"
+	TerminalStartPath    = api + "terminal/start"
+	TerminalPollPath     = api + "terminal/poll"
+	TerminalShowPath     = api + "terminal/show"
+	TerminalAnswerPath   = api + "terminal/answer"
+)
+
+// Paths on every route's host.
+const (
+	// StartPath sends a browser to sign in. It takes RouteParam and ReturnParam.
+	StartPath = config.ReservedPrefix + "start"
+	// CallbackPath trades a single-use code for that host's cookie.
+	CallbackPath = config.ReservedPrefix + "callback"
+	// AccountLinkPath leads to the account page, for a service's "sign out" link.
+	AccountLinkPath = config.ReservedPrefix + "account"
+)
+
+// Query parameters.
+const (
+	RouteParam   = "route"
+	ReturnParam  = "rd"
+	BrowserParam = "browser"
+	CodeParam    = "code"
+)
+
+// TokenHeader carries a token when the service needs Authorization for itself.
+const TokenHeader = "Sallyport-Token"

@@ -1,0 +1,42 @@
+package session
+
+import (
+	"crypto/rand"
+	"time"
+
+	"github.com/sallyport-gateway/sallyport/gateway/site"
+	"github.com/sallyport-gateway/sallyport/internal/store"
+)
+
+const (
+	// tokenPrefix tells our tokens from a service's own, and lets secret scanners find them.
+	tokenPrefix    = "sallyport_"
+	sessionPrefix  = tokenPrefix + "session_"
+	servicePrefix  = tokenPrefix + "service_"
+	maxTokenLength = 96
+
+	// Tabs that sign in together each get a cookie for the same host, and the browser keeps only one.
+	maxTokensPerHost = 32
+)
+
+// Begin stores a new session, and returns it with its ID and expiry filled in.
+func Begin(tx *store.Tx, s store.Session, lifetime time.Duration) (store.Session, error) {
+	s.ID, s.ExpiresAt = rand.Text(), tx.Now().Add(lifetime)
+	return s, tx.AddSession(s)
+}
+
+// IssueToken returns a new token for a session: one host's cookie, or a bearer token if host is empty.
+func IssueToken(tx *store.Tx, mint site.Mint, id, host string) (string, error) {
+	count, err := tx.CountTokens(id, host)
+	if err == nil && count >= maxTokensPerHost {
+		err = tx.RemoveTokens(id, host)
+	}
+	if err != nil {
+		return "", err
+	}
+	token := mint.New(sessionPrefix)
+	return token, tx.AddToken(site.Hash(token), id, host)
+}
+
+// NewServiceToken returns a token for a machine. Store only its hash.
+func NewServiceToken(mint site.Mint) string { return mint.New(servicePrefix) }

@@ -1,0 +1,188 @@
+package session
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/sallyport-gateway/sallyport/gateway/site"
+	"github.com/sallyport-gateway/sallyport/internal/config"
+	"github.com/sallyport-gateway/sallyport/internal/store"
+)
+
+const (
+	missesPerSecond = 2000
+	missTimeout     = 2 * time.Second
+	maxDeadTokens   = 1 << 16
+)
+
+type tokenHash [sha256.Size]byte
+
+// Manager finds and caches sessions. It outlives reloads, and is safe for concurrent use.
+type Manager struct {
+	site   *site.Site
+	cfg    atomic.Pointer[config.Config]
+	misses *rate.Limiter
+	// loading is held shared from a miss's query to its insertion, so that no change is heard in between and lost.
+	loading sync.RWMutex
+
+	mu     sync.RWMutex
+	tokens map[tokenHash]*Session
+	lives  map[string]*life
+	dead   map[tokenHash]struct{} // tokens that were valid once, so that pollers cost no query
+}
+
+// NewManager returns a manager that hears the store's changes from now on.
+// The caller runs the store's Follow and the manager's Run.
+func NewManager(s *site.Site, cfg *config.Config) *Manager {
+	m := &Manager{
+		site: s, misses: rate.NewLimiter(missesPerSecond, missesPerSecond),
+		tokens: map[tokenHash]*Session{}, lives: map[string]*life{}, dead: map[tokenHash]struct{}{},
+	}
+	m.Reload(cfg)
+	s.Store.Subscribe(m.hear)
+	return m
+}
+
+// Reload applies a new config, and keeps every session.
+func (m *Manager) Reload(cfg *config.Config) { m.cfg.Store(cfg) }
+
+// Cached is the number of sessions in use on this gateway.
+func (m *Manager) Cached() int {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return len(m.lives)
+}
+
+// Identify returns the session of a request for a canonical host, or ErrNone or ErrUnavailable.
+func (m *Manager) Identify(r *http.Request, host string, client netip.Addr) (*Session, error) {
+	cfg := m.cfg.Load()
+	token, tokenHost := bearerToken(r.Header), ""
+	if token == "" {
+		token, tokenHost = cookieValue(r.Header, sessionCookie.name(cfg)), host
+	}
+	if token == "" || len(token) > maxTokenLength {
+		return nil, ErrNone
+	}
+	now := m.site.Store.Now()
+	if m.site.Store.Staleness(now) > store.MaxStaleness {
+		return nil, ErrUnavailable
+	}
+	var buffer [maxTokenLength]byte
+	hash := sha256.Sum256(buffer[:copy(buffer[:], token)])
+	m.mu.RLock()
+	s := m.tokens[hash]
+	m.mu.RUnlock()
+	if s == nil || s.life.over(now, cfg.Session.Idle) {
+		var err error
+		if s, err = m.load(r.Context(), token, hash, cfg.Session.Idle); err != nil {
+			return nil, err
+		}
+	}
+	if s.host != tokenHost || (len(s.sources) > 0 && !s.sources.Contains(client)) {
+		return nil, ErrNone
+	}
+	if now.Before(s.suspendedUntil) {
+		return nil, ErrSuspended
+	}
+	s.Touch(now)
+	return s, nil
+}
+
+func (m *Manager) load(ctx context.Context, token string, hash tokenHash, idle time.Duration) (*Session, error) {
+	m.mu.RLock()
+	_, dead := m.dead[hash]
+	m.mu.RUnlock()
+	if dead || !m.site.Mint.Made(token) {
+		return nil, ErrNone
+	}
+	ctx, cancel := context.WithTimeout(ctx, missTimeout)
+	defer cancel()
+	if err := m.misses.Wait(ctx); err != nil {
+		return nil, fmt.Errorf("%w: too many look-ups", ErrUnavailable)
+	}
+	read := readSession
+	if strings.HasPrefix(token, servicePrefix) {
+		read = readService
+	}
+	m.loading.RLock()
+	defer m.loading.RUnlock()
+	r := m.site.Store.Read(ctx)
+	s, usedAt, err := read(r, site.Hash(token))
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err != nil {
+		if len(m.dead) >= maxDeadTokens {
+			clear(m.dead)
+		}
+		m.dead[hash] = struct{}{}
+		return nil, ErrNone
+	}
+	if s.life = m.lives[s.ID]; s.life == nil {
+		s.life = &life{done: make(chan struct{}), expiresAt: s.ExpiresAt, service: s.IsService()}
+	}
+	s.life.sawUse(usedAt)
+	if s.life.over(r.Now(), idle) {
+		// Another gateway may be about to record a use, so only a long idle token is surely dead.
+		if s.life.over(r.Now(), idle+2*saveInterval(idle)) && len(m.dead) < maxDeadTokens {
+			m.dead[hash] = struct{}{}
+		}
+		return nil, ErrNone
+	}
+	if m.tokens[hash] == nil {
+		s.life.tokens = append(s.life.tokens, hash)
+	}
+	m.lives[s.ID], m.tokens[hash] = s.life, s
+	return s, nil
+}
+
+func (m *Manager) hear(changes []store.Change) {
+	m.loading.Lock()
+	defer m.loading.Unlock()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, change := range changes {
+		switch change.Kind {
+		case store.SessionChanged:
+			m.forgetTokens(change.Subject)
+		case store.SessionEnded:
+			m.end(change.Subject)
+		case store.Everything:
+			for id := range m.lives {
+				m.end(id)
+			}
+		}
+	}
+}
+
+// forgetTokens has the next request read the session again. The caller holds mu.
+func (m *Manager) forgetTokens(id string) {
+	if l := m.lives[id]; l != nil {
+		for _, hash := range l.tokens {
+			delete(m.tokens, hash)
+		}
+		l.tokens = nil
+	}
+}
+
+// end also closes the session's streams. The caller holds mu.
+func (m *Manager) end(id string) {
+	m.forgetTokens(id)
+	if l := m.lives[id]; l != nil {
+		close(l.done)
+		delete(m.lives, id)
+	}
+}

@@ -1,0 +1,126 @@
+// Package session turns the tokens in requests into sessions. A cache hit touches no database.
+package session
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"sync/atomic"
+	"time"
+
+	"github.com/sallyport-gateway/sallyport/gateway/policy"
+	"github.com/sallyport-gateway/sallyport/internal/config"
+	"github.com/sallyport-gateway/sallyport/internal/store"
+)
+
+var (
+	// ErrNone means that the request has no valid session.
+	ErrNone = errors.New("no session")
+	// ErrSuspended is the kind of ErrNone for a session that the first door has suspended.
+	ErrSuspended = fmt.Errorf("%w: it is suspended for abuse", ErrNone)
+	// ErrUnavailable means that the database cannot vouch for the session. Answer 503.
+	ErrUnavailable = errors.New("sessions cannot be checked now")
+)
+
+// Session is a signed-in person or a service, as of one moment. It never changes.
+type Session struct {
+	// Subject gives User, Groups, Proved and Decide. A service's User is "service:NAME".
+	policy.Subject
+	ID          string
+	Name, Email string
+	Device      string
+	// Factors names what was proved, for the assertion's amr.
+	Factors   []string
+	FreshAt   time.Time
+	ExpiresAt time.Time
+
+	host           string // the host whose cookie this is; empty for a bearer token
+	sources        config.Networks
+	suspendedUntil time.Time
+	life           *life
+}
+
+// life is what all the tokens of one session share in the cache.
+type life struct {
+	done      chan struct{}
+	expiresAt time.Time
+	service   bool
+	usedAt    atomic.Int64 // Unix nanoseconds
+	savedAt   atomic.Int64 // the latest use that the database knows of
+	tokens    []tokenHash  // guarded by Manager.mu
+}
+
+// IsService reports whether this is a machine's token.
+func (s *Session) IsService() bool { return s.ServiceRoutes != nil }
+
+// Done is closed when the session ends, expires or is suspended, or its user is changed or removed.
+// A stream that it opened must then close.
+func (s *Session) Done() <-chan struct{} { return s.life.done }
+
+// Touch counts as a use for the idle limit. Identify does it for every request; a tunnel does it for its traffic.
+func (s *Session) Touch(now time.Time) {
+	// Skipping most stores keeps the cache line shared between cores.
+	if at := now.UnixNano(); at-s.life.usedAt.Load() > int64(10*time.Millisecond) {
+		s.life.usedAt.Store(at)
+	}
+}
+
+func (l *life) over(now time.Time, idle time.Duration) bool {
+	return !now.Before(l.expiresAt) || (!l.service && now.UnixNano()-l.usedAt.Load() > int64(idle))
+}
+
+// sawUse takes in a use that the database recorded, which may have been on another gateway.
+func (l *life) sawUse(at time.Time) {
+	for _, clock := range []*atomic.Int64{&l.usedAt, &l.savedAt} {
+		if at.UnixNano() > clock.Load() {
+			clock.Store(at.UnixNano())
+		}
+	}
+}
+
+// readSession returns a person's session and its last recorded use.
+func readSession(r store.Reader, hash string) (*Session, time.Time, error) {
+	id, host, err := r.Token(hash)
+	if err != nil {
+		return nil, time.Time{}, err
+	}
+	row, err := r.Session(id)
+	if err != nil {
+		return nil, time.Time{}, err
+	}
+	user, err := r.User(row.User)
+	if err != nil {
+		return nil, time.Time{}, err
+	}
+	subject := SubjectOf(user)
+	subject.Proved = policy.Of(row.Factors...)
+	return &Session{
+		Subject: subject, ID: id, Name: user.DisplayName, Email: user.Email, Device: row.Device, Factors: row.Factors,
+		FreshAt: row.FreshAt, ExpiresAt: row.ExpiresAt, host: host, suspendedUntil: row.SuspendedUntil,
+	}, row.SeenAt, nil
+}
+
+// SubjectOf returns a user as the policy sees them, with nothing proved.
+func SubjectOf(user store.User) policy.Subject {
+	return policy.Subject{User: user.Name, Groups: user.Groups, Alternative: policy.Of(user.Alternative...)}
+}
+
+func readService(r store.Reader, hash string) (*Session, time.Time, error) {
+	row, err := r.ServiceByToken(hash)
+	if err != nil {
+		return nil, time.Time{}, err
+	}
+	name := store.ServicePrefix + row.Name
+	s := &Session{
+		Subject: policy.Subject{User: name, ServiceRoutes: append([]string{}, row.Routes...)},
+		ID:      name, Name: row.Name, Factors: []string{"token"}, ExpiresAt: row.ExpiresAt, suspendedUntil: row.SuspendedUntil,
+	}
+	for _, source := range row.Sources {
+		prefix, err := netip.ParsePrefix(source)
+		if err != nil {
+			return nil, time.Time{}, err
+		}
+		s.sources = append(s.sources, prefix)
+	}
+	return s, r.Now(), nil
+}
