@@ -1,0 +1,207 @@
+package capture
+
+import (
+	"encoding/binary"
+
+	"github.com/google/gopacket"
+	"github.com/google/gopacket/layers"
+)
+
+// EtherTypes that gopacket has no name for.
+const (
+	etherQinQOld     layers.EthernetType = 0x9100
+	etherVNTag       layers.EthernetType = 0x8926
+	etherERSPANThree layers.EthernetType = 0x22eb
+)
+
+const (
+	portVXLAN  = 4789
+	portGeneve = 6081
+)
+
+// span is the captured start of something that was size bytes long when sent.
+type span struct {
+	data []byte
+	size int
+}
+
+func (s span) after(n int) span { return span{s.data[n:], s.size - n} }
+
+// upTo drops link-layer padding.
+func (s span) upTo(size int) span { return span{s.data[:min(size, len(s.data))], size} }
+
+// lacks explains why fewer than n bytes are there.
+func (s span) lacks(n int) Outcome {
+	if s.size >= n {
+		return Cut
+	}
+	return Malformed
+}
+
+func (s span) uint16(at int) uint16 { return binary.BigEndian.Uint16(s.data[at:]) }
+
+func (d *Decoder) link(link LinkType, s span) Outcome {
+	switch link {
+	case LinkEthernet:
+		return d.ethernet(s)
+	case LinkRaw, linkRawOld, linkRawOpenBSD, LinkIPv4, LinkIPv6:
+		return d.ip(s)
+	case LinkSLL:
+		return d.shim(s, 16, 14)
+	case LinkSLL2:
+		return d.shim(s, 20, 0)
+	case LinkCiscoHDLC:
+		return d.shim(s, 4, 2)
+	case LinkPPP, LinkPPPSerial:
+		return d.ppp(s)
+	case LinkPPPoE:
+		return d.etherType(layers.EthernetTypePPPoESession, s)
+	case LinkNull, LinkLoop:
+		return d.loopback(s)
+	}
+	return UnknownLink
+}
+
+// shim steps over a header of fixed size that names the next one by EtherType.
+func (d *Decoder) shim(s span, size, typeAt int) Outcome {
+	if len(s.data) < size {
+		return s.lacks(size)
+	}
+	return d.etherType(layers.EthernetType(s.uint16(typeAt)), s.after(size))
+}
+
+func (d *Decoder) loopback(s span) Outcome {
+	var header layers.Loopback
+	if header.DecodeFromBytes(s.data, gopacket.NilDecodeFeedback) != nil {
+		return Malformed
+	}
+	switch header.Family {
+	case layers.ProtocolFamilyIPv4, layers.ProtocolFamilyIPv6BSD, layers.ProtocolFamilyIPv6FreeBSD,
+		layers.ProtocolFamilyIPv6Darwin, layers.ProtocolFamilyIPv6Linux, 23: // 23 is Windows's IPv6
+		return d.ip(s.after(4))
+	}
+	return NotIP
+}
+
+func (d *Decoder) ethernet(s span) Outcome {
+	if d.eth.DecodeFromBytes(s.data, gopacket.NilDecodeFeedback) != nil {
+		return s.lacks(14)
+	}
+	return d.etherType(d.eth.EthernetType, s.after(14))
+}
+
+func (d *Decoder) etherType(kind layers.EthernetType, s span) Outcome {
+	if d.depth++; d.depth > maxDepth {
+		return TooDeep
+	}
+	switch kind {
+	case layers.EthernetTypeIPv4, layers.EthernetTypeIPv6:
+		return d.ip(s)
+	case layers.EthernetTypeDot1Q, layers.EthernetTypeQinQ, etherQinQOld:
+		if d.vlan.DecodeFromBytes(s.data, gopacket.NilDecodeFeedback) != nil {
+			return s.lacks(4)
+		}
+		return d.etherType(d.vlan.Type, s.after(4))
+	case etherVNTag:
+		return d.shim(s, 6, 4)
+	case layers.EthernetTypeMPLSUnicast, layers.EthernetTypeMPLSMulticast:
+		return d.mpls(s)
+	case layers.EthernetTypePPPoESession:
+		if len(s.data) < 6 {
+			return s.lacks(6)
+		}
+		return d.ppp(s.after(6))
+	case layers.EthernetTypePPP:
+		return d.ppp(s)
+	case layers.EthernetTypeTransparentEthernetBridging:
+		return d.ethernet(s)
+	}
+	const snap = "\xaa\xaa\x03\x00\x00\x00"
+	if kind < 0x600 && len(s.data) >= len(snap) && string(s.data[:len(snap)]) == snap {
+		return d.shim(s, 8, 6)
+	}
+	return NotIP
+}
+
+func (d *Decoder) mpls(s span) Outcome {
+	for bottom := false; !bottom; s = s.after(4) {
+		if len(s.data) < 8 {
+			return s.lacks(8)
+		}
+		bottom = s.data[2]&1 != 0
+	}
+	// MPLS does not say what it carries. A first nibble of 0 is the control word before an Ethernet frame.
+	switch s.data[0] >> 4 {
+	case 4, 6:
+		return d.ip(s)
+	case 0:
+		return d.ethernet(s.after(4))
+	}
+	return NotIP
+}
+
+func (d *Decoder) ppp(s span) Outcome {
+	if len(s.data) < 4 {
+		return s.lacks(4)
+	}
+	if s.uint16(0) == 0xff03 {
+		s = s.after(2)
+	}
+	kind, size := layers.PPPType(s.uint16(0)), 2
+	if s.data[0]&1 != 0 { // the field is compressed to one byte
+		kind, size = layers.PPPType(s.data[0]), 1
+	}
+	switch kind {
+	case layers.PPPTypeIPv4, layers.PPPTypeIPv6:
+		return d.ip(s.after(size))
+	case layers.PPPTypeMPLSUnicast:
+		return d.mpls(s.after(size))
+	}
+	return NotIP
+}
+
+// tunnel decodes what a tunnel carries. It returns NotIP for anything else.
+func (d *Decoder) tunnel(protocol layers.IPProtocol, s span) Outcome {
+	switch protocol {
+	case layers.IPProtocolIPv4, layers.IPProtocolIPv6:
+		return d.etherType(layers.EthernetTypeIPv4, s)
+	case layers.IPProtocolGRE:
+		return d.gre(s)
+	case layers.IPProtocolUDP:
+		if len(s.data) < 16 {
+			return NotIP
+		}
+		port, s := s.uint16(2), s.after(8)
+		var vxlan layers.VXLAN
+		if port == portVXLAN && vxlan.DecodeFromBytes(s.data, gopacket.NilDecodeFeedback) == nil && vxlan.ValidIDFlag {
+			return d.ethernet(s.after(8))
+		}
+		if port == portGeneve && s.data[0]>>6 == 0 {
+			return d.shim(s, 8+4*int(s.data[0]), 2)
+		}
+	}
+	return NotIP
+}
+
+func (d *Decoder) gre(s span) Outcome {
+	// gopacket's decoder checks no length. Without the obsolete routing list, it reads at most 20 bytes.
+	const longest, routing = 20, 0x40
+	var header layers.GRE
+	if len(s.data) < longest || s.data[0]&routing != 0 || header.DecodeFromBytes(s.data, gopacket.NilDecodeFeedback) != nil {
+		return NotIP
+	}
+	s = s.after(len(header.Contents))
+	mirrorHeader := 0
+	switch {
+	case header.Protocol == etherERSPANThree && len(s.data) >= 12:
+		mirrorHeader = 12 + 8*int(s.data[11]&1)
+	case header.Protocol != layers.EthernetTypeERSPAN:
+		return d.etherType(header.Protocol, s)
+	case header.SeqPresent:
+		mirrorHeader = 8
+	}
+	if len(s.data) < mirrorHeader {
+		return NotIP
+	}
+	return d.ethernet(s.after(mirrorHeader))
+}

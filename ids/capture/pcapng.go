@@ -1,0 +1,188 @@
+package capture
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/google/gopacket/layers"
+	"github.com/google/gopacket/pcapgo"
+)
+
+// pcapng's block types.
+const (
+	blockInterface = 1
+	blockOldPacket = 2
+	blockSimple    = 3
+	blockPacket    = 6
+	blockSection   = 0x0a0d0d0a
+)
+
+const maxInterfaces = 4096
+
+func newPcapngReader(r *bufio.Reader) (frameReader, error) {
+	blocks := &blockChecker{in: r, order: binary.LittleEndian}
+	file, err := pcapgo.NewNgReader(blocks, pcapgo.NgReaderOptions{WantMixedLinkType: true})
+	if err != nil {
+		return nil, cutShort(err)
+	}
+	return func(frame *Frame) error {
+		data, info, err := file.ZeroCopyReadPacketData()
+		if err != nil {
+			return err
+		}
+		frame.set(blocks.links[info.AncillaryData[0].(layers.LinkType)], data, &info)
+		return nil
+	}, nil
+}
+
+// blockChecker passes on the blocks that gopacket needs, once it has checked every length that gopacket trusts.
+type blockChecker struct {
+	in         *bufio.Reader
+	order      binary.ByteOrder
+	length     uint32     // of the current block
+	left       int        // its bytes not yet passed on
+	links      []LinkType // gopacket is given an index into these, which fits its 8 bits
+	interfaces int        // in this section
+	firstSnap  uint32     // the snap length of the section's first interface
+	err        error
+}
+
+func (b *blockChecker) Read(p []byte) (n int, err error) {
+	// Filling p from what is already buffered saves calls, and never waits on a pipe.
+	for b.err == nil && n < len(p) && (n == 0 || b.in.Buffered() > 0) {
+		if b.left == 0 {
+			b.err = b.nextBlock()
+			continue
+		}
+		want := b.left - 4
+		if want <= 0 {
+			want = b.left
+			if b.left == 4 && !b.endsRight() {
+				break
+			}
+		}
+		read, err := b.in.Read(p[n:min(len(p), n+want)])
+		n, b.left, b.err = n+read, b.left-read, cutShort(err)
+	}
+	if n > 0 {
+		return n, nil
+	}
+	return 0, b.err
+}
+
+func (b *blockChecker) endsRight() bool {
+	trailer, err := b.in.Peek(4)
+	if b.err = cutShort(err); err == nil && b.order.Uint32(trailer) != b.length {
+		b.err = errors.New("a block's two lengths differ")
+	}
+	return b.err == nil
+}
+
+func (b *blockChecker) nextBlock() error {
+	head, err := peekRecord(b.in, 12)
+	if err != nil {
+		return err
+	}
+	kind := b.order.Uint32(head)
+	if kind == blockSection {
+		b.order, b.interfaces = binary.LittleEndian, 0
+		if head[8] == 0x1a {
+			b.order = binary.BigEndian
+		}
+	}
+	b.length = b.order.Uint32(head[4:])
+	fixed := 8
+	switch kind {
+	case blockSection:
+		fixed = 24
+	case blockInterface:
+		fixed = 16
+	case blockPacket, blockOldPacket:
+		fixed = 28
+	case blockSimple:
+		fixed = 12
+	}
+	if b.length < uint32(fixed)+4 || b.length%4 != 0 || b.length > 1<<30 {
+		return fmt.Errorf("a block claims %d bytes", b.length)
+	}
+	if head, err = b.in.Peek(fixed); err != nil {
+		return cutShort(err)
+	}
+	b.left = int(b.length)
+	room := b.length - uint32(fixed) - 4
+
+	switch kind {
+	case blockPacket, blockOldPacket:
+		return checkCaptured(b.order.Uint32(head[20:]), room)
+	case blockSimple:
+		return checkCaptured(min(b.order.Uint32(head[8:]), b.firstSnap), room)
+	case blockSection, blockInterface:
+		return b.checkDescription(kind, fixed)
+	}
+	if _, err := b.in.Discard(b.left - 4); err != nil {
+		return cutShort(err)
+	}
+	if b.left = 0; b.endsRight() {
+		_, b.err = b.in.Discard(4)
+	}
+	return b.err
+}
+
+func checkCaptured(size, room uint32) error {
+	if size > room {
+		return errors.New("a packet is longer than its block")
+	}
+	return checkFrameSize(size)
+}
+
+// checkDescription checks a section's or an interface's block, and mends it in place.
+func (b *blockChecker) checkDescription(kind uint32, fixed int) error {
+	block, err := b.in.Peek(b.left)
+	if errors.Is(err, bufio.ErrBufferFull) {
+		return fmt.Errorf("a header block claims %d bytes, and the limit is %d: %w", b.left, bufferSize, err)
+	} else if err != nil {
+		return cutShort(err)
+	}
+	const resolution, offset, ignored = 9, 14, 0x7fff
+	for options := block[fixed : len(block)-4]; len(options) > 0 && b.order.Uint16(options) != 0; {
+		code, size := b.order.Uint16(options), int(b.order.Uint16(options[2:]))
+		padded := 4 + (size+3)&^3
+		switch {
+		case padded > len(options) || padded > 1<<16:
+			return errors.New("an option is longer than its block")
+		case kind == blockInterface && code == resolution && size == 1:
+			if exponent := options[4]; exponent > 19 && exponent < 0x80 || exponent >= 0x80+64 {
+				return fmt.Errorf("an interface has the impossible time resolution %#x", exponent)
+			}
+		case kind == blockInterface && code == offset && size == 8:
+		default:
+			b.order.PutUint16(options, ignored)
+		}
+		options = options[padded:]
+	}
+	if kind == blockSection {
+		b.order.PutUint16(block[14:], 0) // minor version 2 means the same
+		return nil
+	}
+
+	link := LinkType(b.order.Uint16(block[8:]))
+	if !slices.Contains(b.links, link) {
+		b.links = append(b.links, link)
+	}
+	if b.interfaces++; b.interfaces > maxInterfaces || len(b.links) > 256 {
+		return fmt.Errorf("more than %d interfaces, or 256 link types", maxInterfaces)
+	}
+	b.order.PutUint16(block[8:], uint16(slices.Index(b.links, link)))
+	snap := b.order.Uint32(block[12:])
+	if snap == 0 || snap > MaxFrame {
+		snap = MaxFrame
+		b.order.PutUint32(block[12:], snap)
+	}
+	if b.interfaces == 1 {
+		b.firstSnap = snap
+	}
+	return nil
+}
