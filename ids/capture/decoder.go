@@ -89,6 +89,7 @@ func (d *Decoder) ipv4(s span) Outcome {
 		return Malformed
 	}
 	d.packet.Src, d.packet.Dst = netip.AddrFrom4([4]byte(d.ip4.SrcIP)), netip.AddrFrom4([4]byte(d.ip4.DstIP))
+	d.packet.TTL = d.ip4.TTL
 	s = s.upTo(size).after(header)
 	if more := d.ip4.Flags&layers.IPv4MoreFragments != 0; more || d.ip4.FragOffset != 0 {
 		return d.fragment(piece{uint32(d.ip4.Id), d.ip4.Protocol, 8 * int(d.ip4.FragOffset), more, s})
@@ -110,7 +111,7 @@ func (d *Decoder) ipv6(s span) Outcome {
 		return Malformed
 	}
 	src, dst := netip.AddrFrom16([16]byte(d.ip6.SrcIP)), netip.AddrFrom16([16]byte(d.ip6.DstIP))
-	d.packet.Src, d.packet.Dst = src.Unmap(), dst.Unmap()
+	d.packet.Src, d.packet.Dst, d.packet.TTL = src.Unmap(), dst.Unmap(), d.ip6.HopLimit
 	return d.transport(next, s.upTo(size).after(40))
 }
 
@@ -148,11 +149,11 @@ func (d *Decoder) transport(protocol layers.IPProtocol, s span) Outcome {
 		}
 	}
 	if d.Tunnels {
-		src, dst := p.Src, p.Dst
+		src, dst, ttl := p.Src, p.Dst, p.TTL
 		if outcome := d.tunnel(protocol, s); outcome <= Held || outcome == TooDeep {
 			return outcome
 		}
-		p.Src, p.Dst = src, dst
+		p.Src, p.Dst, p.TTL = src, dst, ttl
 	}
 	switch protocol {
 	case layers.IPProtocolUDP:
