@@ -1,0 +1,10 @@
+//go:build !linux
+
+package main
+
+import (
+	"errors"
+	"time"
+)
+
+func cpuTime([]int) (time.Duration, error) { return 0, errors.New("the benchmarks need Linux") }
