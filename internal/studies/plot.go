@@ -1,0 +1,66 @@
+package studies
+
+import (
+	"bytes"
+	"image"
+	"image/png"
+	"os"
+	"path/filepath"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/plotutil"
+	"gonum.org/v1/plot/vg"
+)
+
+// Plot is a chart of lines.
+type Plot struct {
+	Name           string // of its file, less ".png"
+	Title          string
+	XLabel, YLabel string
+	Series         []Series
+}
+
+// Series is one line. Without X, its points lie at 1, 2, 3 and so on.
+type Series struct {
+	Name string
+	X, Y []float64
+}
+
+// Plot draws a chart and puts it in the report.
+func (r *Run) Plot(chart Plot) {
+	p := plot.New()
+	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = chart.Title, chart.XLabel, chart.YLabel
+	p.Add(plotter.NewGrid())
+	rising := 0.0
+	for i, series := range chart.Series {
+		points := make(plotter.XYs, len(series.Y))
+		for j, y := range series.Y {
+			if points[j] = (plotter.XY{X: float64(j + 1), Y: y}); series.X != nil {
+				points[j].X = series.X[j]
+			}
+		}
+		line, err := plotter.NewLine(points)
+		if err != nil {
+			r.fail(err)
+			return
+		}
+		line.Color, line.Dashes, line.Width = plotutil.DarkColors[i%len(plotutil.DarkColors)], plotutil.Dashes(i), vg.Points(1.5)
+		p.Add(line)
+		p.Legend.Add(series.Name, line)
+		if n := len(points); n > 0 {
+			rising += points[n-1].Y - points[0].Y
+		}
+	}
+	p.Legend.Top = rising < 0 // the corner that the lines leave free
+	r.fail(p.Save(7*vg.Inch, 4*vg.Inch, filepath.Join(r.Out, chart.Name+".png")))
+	r.Note("![%s](%s.png)", chart.Title, chart.Name)
+}
+
+// Picture saves an image as name.png and puts it in the report.
+func (r *Run) Picture(name, caption string, picture image.Image) {
+	var out bytes.Buffer
+	r.fail(png.Encode(&out, picture))
+	r.fail(os.WriteFile(filepath.Join(r.Out, name+".png"), out.Bytes(), 0o644))
+	r.Note("![%s](%s.png)", caption, name)
+}
