@@ -1,0 +1,226 @@
+package ids
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sallyport-gateway/sallyport/features/flow"
+)
+
+// Phase says where in its life an alert is.
+type Phase string
+
+// An alert is raised once, updated while the attack goes on, and ended.
+const (
+	Raised  Phase = "raised"
+	Updated Phase = "updated"
+	Ended   Phase = "ended"
+)
+
+// Alert is one attack. Its slices are never changed once it is handed out.
+type Alert struct {
+	ID    uint64    `json:"id"` // the same in every phase; unique within one Detector
+	Phase Phase     `json:"phase"`
+	Time  time.Time `json:"time"`  // of the latest hostile verdict
+	Start time.Time `json:"start"` // of the activity that led to it
+
+	Source      netip.Prefix `json:"source,omitzero"`       // invalid if Distributed
+	Distributed bool         `json:"distributed,omitempty"` // from many addresses, probably forged
+	Target      netip.Addr   `json:"target,omitzero"`       // the latest flow's; invalid for requests
+	// Session, if set, is the session in which the abuse took place. Its address is not to blame.
+	Session string `json:"session,omitempty"`
+
+	Class       string  `json:"class"`
+	Kind        Kind    `json:"kind"`
+	Probability float64 `json:"probability"`
+	// Unforgeable says that the verdict rests only on completed handshakes, and so may lead to a ban.
+	Unforgeable bool `json:"unforgeable"`
+
+	Count   int           `json:"count"`           // flows or requests since Start
+	Flows   []FlowSummary `json:"flows,omitempty"` // the latest few
+	Reasons []string      `json:"reasons"`         // the inputs that weighed most, heaviest first
+}
+
+// FlowSummary is one of the flows behind an alert.
+type FlowSummary struct {
+	ID       uint64         `json:"id,omitempty"` // the flow table's; 0 for a socket
+	Start    time.Time      `json:"start"`
+	Client   netip.AddrPort `json:"client"`
+	Server   netip.AddrPort `json:"server"`
+	Protocol string         `json:"protocol"` // tcp, udp or icmp
+	State    string         `json:"state"`    // Zeek's
+	BytesIn  int64          `json:"bytes_in"` // payload from the client
+	BytesOut int64          `json:"bytes_out"`
+}
+
+// Explain says in a few lines what the alert is and why it was raised.
+func (a Alert) Explain() string {
+	var b strings.Builder
+	from, unit := a.Source.String(), "flows"
+	switch {
+	case a.Distributed:
+		from = "many addresses against " + a.Target.String()
+	case a.Source.IsSingleIP():
+		from = a.Source.Addr().String()
+	}
+	if a.Session != "" {
+		from = "a session at " + from
+	}
+	if a.Kind.ShowsIn(Requests) {
+		unit = "requests"
+	}
+	if a.Count == 1 {
+		unit = strings.TrimSuffix(unit, "s")
+	}
+	fmt.Fprintf(&b, "%s from %s (class %s, probability %.4f): %d %s in %s.\n", a.Kind.Title(), from, a.Class,
+		min(a.Probability, 0.9999), a.Count, unit, a.Time.Sub(a.Start).Round(time.Millisecond))
+	for _, reason := range a.Reasons {
+		fmt.Fprintf(&b, "  - %s\n", reason)
+	}
+	if !a.Unforgeable {
+		b.WriteString("  These packets completed no handshake, so their source address may be forged.\n")
+	}
+	for _, f := range a.Flows {
+		fmt.Fprintf(&b, "  %s %s %s > %s %s, %d bytes in, %d out\n",
+			f.Start.UTC().Format("15:04:05.000"), f.Protocol, f.Client, f.Server, f.State, f.BytesIn, f.BytesOut)
+	}
+	return b.String()
+}
+
+const (
+	updateEvery  = time.Minute
+	quietToEnd   = time.Minute
+	maxIncidents = 1 << 13 // for forgeable and for unforgeable evidence each
+)
+
+// incidentKey makes one alert of a subject's connections and requests when they show the same class of attack.
+type incidentKey struct {
+	subject            subjectKey
+	class              string
+	unforgeable, crowd bool
+}
+
+// incident is an alert that has not ended.
+type incident struct {
+	Alert
+	key       incidentKey
+	lead      *track // the track that raised it, which alone describes it
+	counted   int    // the lead's runCount when Count was last brought up to date
+	published flow.Time
+	expires   flow.Time
+	sources   int // of a distributed flood
+}
+
+func (i *incident) live() bool { return i != nil && i.Phase != Ended }
+
+// raise acts on a corroborated verdict.
+func (d *Detector) raise(t *track, verdict Verdict) {
+	key := incidentKey{t.key, verdict.Kind.Class(), t.evidence.Unforgeable(), t.evidence == Crowd}
+	i := d.incidentsByKey[key]
+	if i == nil {
+		i = d.floodThatIncludes(t, verdict.Kind)
+	}
+	fresh := i == nil
+	if fresh {
+		if i = d.openIncident(t, key); i == nil {
+			return
+		}
+	}
+	t.alert, i.Time = i, d.wall(d.now)
+	// A stealthy attack may pause for long between two steps and still be the same attack.
+	pause := d.now.Sub(t.step(0).at) / time.Duration(len(t.history))
+	i.expires = max(i.expires, d.now.Add(min(max(quietToEnd, 12*pause), trackIdle)))
+	if i.lead.queue == nil && t.key == i.key.subject { // the lead was evicted
+		i.lead, i.counted = t, t.runCount
+	}
+	overdue := d.now.Sub(i.published) >= updateEvery
+	if t == i.lead && (fresh || overdue || verdict.Kind != i.Kind && t.streak%4 == 0) {
+		i.Kind, i.Probability = verdict.Kind, verdict.Probability()
+		i.Flows, i.Reasons = d.summaries(t), d.reasons(verdict)
+		if len(i.Flows) > 0 {
+			i.Target = i.Flows[len(i.Flows)-1].Server.Addr()
+		}
+	} else if !overdue {
+		return
+	}
+	if !fresh {
+		i.Phase = Updated
+	}
+	d.publish(i)
+}
+
+func (d *Detector) openIncident(t *track, key incidentKey) *incident {
+	if d.incidentCount[key.unforgeable] >= maxIncidents {
+		d.stats.AlertsDropped++
+		return nil
+	}
+	d.incidentCount[key.unforgeable]++
+	d.stats.Alerts++
+	i := &incident{key: key, lead: t, Alert: Alert{
+		ID: uint64(d.stats.Alerts), Phase: Raised, Start: d.wall(t.runStart), Class: key.class,
+		Session: t.session, Distributed: key.crowd, Unforgeable: key.unforgeable,
+	}}
+	if key.crowd {
+		i.sources = int(t.tallies[tallyHosts][lastHalfMinute]) + 1
+	} else {
+		i.Source = flow.Source(t.address)
+	}
+	d.incidentsByKey[key] = i
+	d.incidents = append(d.incidents, i)
+	return i
+}
+
+// floodThatIncludes returns the distributed flood that a flooding source is only one address of.
+// A source that sends far more than that flood's addresses do is a flood of its own.
+func (d *Detector) floodThatIncludes(t *track, kind Kind) *incident {
+	if t.evidence != Attempts {
+		return nil
+	}
+	crowd := d.tracks[Crowd].byKey[t.newest().contact.Dst.As16()]
+	if crowd == nil || !crowd.alert.live() || crowd.alert.Kind != kind ||
+		t.runCount > 4*crowd.runCount/crowd.alert.sources+16 {
+		return nil
+	}
+	return crowd.alert
+}
+
+func (d *Detector) publish(i *incident) {
+	i.Count += max(0, i.lead.runCount-i.counted)
+	i.counted, i.published = i.lead.runCount, d.now
+	if d.options.OnAlert != nil {
+		d.options.OnAlert(i.Alert)
+	}
+}
+
+// endIncidents ends the alerts that the test picks.
+func (d *Detector) endIncidents(over func(*incident) bool) {
+	var ended []*incident
+	d.incidents = slices.DeleteFunc(d.incidents, func(i *incident) bool {
+		if over(i) {
+			i.Phase, ended = Ended, append(ended, i)
+			delete(d.incidentsByKey, i.key)
+			d.incidentCount[i.key.unforgeable]--
+		}
+		return i.Phase == Ended
+	})
+	for _, i := range ended {
+		d.publish(i)
+		// What led to this alert must not lead to the next.
+		if t := i.lead; t.queue != nil && t.alert == i {
+			d.tracks[t.evidence].drop(t)
+		}
+	}
+}
+
+func (d *Detector) summaries(t *track) (flows []FlowSummary) {
+	var previous *contact
+	for i := max(0, len(t.history)-MaxSteps); i < len(t.history); i++ {
+		if c := t.step(i).contact; c != nil && c != previous {
+			flows, previous = append(flows, c.summary(d.wall(c.start))), c
+		}
+	}
+	return flows
+}

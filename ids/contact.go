@@ -1,0 +1,140 @@
+package ids
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/sallyport-gateway/sallyport/features/flow"
+)
+
+// contact is what the detector keeps of a flow or a socket. It outlives both.
+type contact struct {
+	flow.Endpoints // Src is whoever spoke first
+	dialogue
+
+	id          uint64
+	start, last flow.Time
+	due         flow.Time // when it is judged though nothing has come of it
+	conn        *Conn     // while the socket is open
+	holder      *track    // the track that counts it as open
+	place       int32     // in the holder's list
+
+	packets, counted uint32 // from Src: all, and those that its track has counted
+	state            flow.State
+	firstFlags       flow.Flags
+	ttl              uint8
+	wrongFragments   uint8
+
+	completed, answered, unreachable bool
+	fragmented, urgent, stalled      bool
+	socket, signedIn                 bool
+	settled, finished                bool
+}
+
+// dialogue follows who said how much on a connection, which is all that shows through TLS.
+type dialogue struct {
+	bytesIn, bytesOut int64
+	unanswered        int64 // bytes from the client since the server last spoke
+	spoke             flow.Time
+	drips             uint32 // small pieces of those that came after a pause
+	turns             uint32 // times the server answered
+	requests          uint32
+}
+
+const (
+	dripSize  = 400
+	dripPause = 200 * time.Millisecond
+)
+
+func (d *dialogue) received(n int64, now flow.Time) {
+	if n <= 0 {
+		return
+	}
+	if d.unanswered > 0 && d.spoke != 0 && n <= dripSize && now.Sub(d.spoke) >= dripPause {
+		d.drips++
+	}
+	d.bytesIn, d.unanswered, d.spoke = d.bytesIn+n, d.unanswered+n, now
+}
+
+func (d *dialogue) sent(n int64) {
+	if n <= 0 {
+		return
+	}
+	if d.unanswered > 0 {
+		d.turns++
+	}
+	d.bytesOut, d.unanswered, d.drips = d.bytesOut+n, 0, 0
+}
+
+// follow brings the contact up to date with its flow, after a packet.
+func (c *contact) follow(f *flow.Flow, now flow.Time) {
+	client, server := &f.Orig, &f.Resp
+	if f.Flipped && !f.Completed {
+		client, server = server, client
+	}
+	c.received(int64(client.Bytes)-c.bytesIn, now)
+	c.sent(int64(server.Bytes) - c.bytesOut)
+	c.last, c.state, c.packets = now, f.State, uint32(client.Packets)
+	if c.completed = f.Completed; c.completed {
+		c.answered = true
+		// A slow reader's window may stay a few bytes short of shut.
+		c.stalled = client.Window == 0 || client.ZeroWindows > 0 && client.Window < 64
+		return
+	}
+	c.fragmented, c.urgent, c.wrongFragments = f.Fragments > 0, f.Urgent > 0, uint8(min(f.WrongFragments, 3))
+	switch {
+	case f.Protocol != flow.TCP:
+		c.answered = server.Packets > 0
+	case server.DataPackets > 0 && server.Flags&flow.RST == 0:
+		c.answered = true
+	case c.firstFlags&(flow.SYN|flow.ACK) == flow.SYN:
+		// The sensor sees only this direction, and the client acts on answers that it has had.
+		c.answered = c.answered || client.Flags&flow.ACK != 0 && client.DataPackets > 0 && client.Packets > 2
+	default: // the capture began in mid-conversation
+		c.answered = c.answered || server.Packets > 0 && server.Flags&flow.RST == 0
+	}
+}
+
+// refresh does the same for an open socket.
+func (c *contact) refresh(now flow.Time, askBacklog bool) {
+	if c.conn == nil {
+		return
+	}
+	c.conn.mu.Lock()
+	c.dialogue = c.conn.dialogue
+	c.conn.mu.Unlock()
+	c.last = now
+	if askBacklog && c.bytesOut > 0 && c.conn.Backlogged != nil {
+		c.stalled = c.conn.Backlogged()
+	}
+}
+
+// isPing reports whether the contact is an ICMP request, which is an attempt even if it is answered.
+func (c *contact) isPing() bool {
+	switch c.Protocol {
+	case flow.ICMP:
+		return c.SrcPort == 8 || c.SrcPort == 13 || c.SrcPort == 15 || c.SrcPort == 17
+	case flow.ICMPv6:
+		return c.SrcPort == 128
+	}
+	return false
+}
+
+func (c *contact) isAttempt() bool { return !c.completed && (!c.answered || c.Protocol.IsICMP()) }
+
+// worthJudging leaves out announcements to a whole network, and ICMP that reacts to others' packets.
+func (c *contact) worthJudging() bool {
+	if c.Dst.IsMulticast() || c.Src.IsMulticast() || c.Src.IsUnspecified() || c.Dst == broadcast {
+		return false
+	}
+	return c.Protocol == flow.TCP || c.Protocol == flow.UDP || c.isPing()
+}
+
+var broadcast = netip.AddrFrom4([4]byte{255, 255, 255, 255})
+
+func (c *contact) summary(start time.Time) FlowSummary {
+	return FlowSummary{
+		ID: c.id, Start: start, Protocol: c.Protocol.String(), State: c.state.String(), BytesIn: c.bytesIn, BytesOut: c.bytesOut,
+		Client: netip.AddrPortFrom(c.Src, c.SrcPort), Server: netip.AddrPortFrom(c.Dst, c.DstPort),
+	}
+}

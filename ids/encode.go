@@ -1,0 +1,134 @@
+package ids
+
+import (
+	"time"
+
+	"github.com/sallyport-gateway/sallyport/features/flow"
+)
+
+const (
+	heldAfter   = time.Second
+	openSampled = 96 // of more open connections, this many stand for all
+	// TLS and HTTP/2 leave this much unanswered on a connection that is merely idle.
+	idleChatter = 150
+)
+
+// encoder turns a track into the model's inputs. It does so only when the track is looked at, so
+// flows are read as they are by then, and the many that are never looked at cost nothing.
+type encoder struct {
+	steps  [MaxSteps * InputCount]float32
+	window flow.Window
+	flow   flow.Flow
+}
+
+func (e *encoder) encode(t *track, now flow.Time) []float32 {
+	skipped := max(0, len(t.history)-MaxSteps)
+	steps := e.steps[:(len(t.history)-skipped)*InputCount]
+	clear(steps)
+	encodeSubject(steps[:inGap], t, now)
+	e.window.ByPort = true
+	e.window.Reset()
+	for i := range t.history {
+		s := t.step(i)
+		if s.contact != nil {
+			e.enter(s)
+		}
+		if i < skipped {
+			continue
+		}
+		out := steps[(i-skipped)*InputCount:][:InputCount]
+		copy(out, steps[:inGap])
+		if i > 0 {
+			out[inGap] = squash(float32(s.at.Sub(t.step(i-1).at).Abs())/float32(time.Millisecond)) / 2
+		}
+		for bit := range markCount {
+			out[inMarks+bit] = float32(s.marks >> bit & 1)
+		}
+		if s.contact != nil {
+			s.contact.refresh(now, false)
+			e.encodeFlow(out, s.contact)
+		}
+	}
+	return steps
+}
+
+// enter adds a step's flow to the source's window.
+func (e *encoder) enter(s *step) {
+	f, c := &e.flow, s.contact
+	f.Endpoints, f.Start, f.State, f.Completed = c.Endpoints, s.at, c.state, c.completed
+	e.window.Add(f, f.LiveFlag())
+}
+
+func (e *encoder) encodeFlow(out []float32, c *contact) {
+	f := &e.flow
+	f.Start, f.Last = c.start, max(c.start, c.last)
+	f.Orig.Bytes, f.Orig.DataPackets, f.Resp.Bytes = uint64(c.bytesIn), c.packets, uint64(c.bytesOut)
+	f.WrongFragments, f.Urgent = uint32(c.wrongFragments), uint32(one(c.urgent))
+	var header flow.Features
+	f.Describe(&header)
+	e.window.Describe(f, &header)
+	EncodeHeader(out, &header)
+
+	facts := out[inFlow:inDuration]
+	facts[factAnswered] = one(c.answered || c.completed)
+	if c.completed {
+		facts[factTurns], facts[factRequests] = squash(float32(c.turns)), squash(float32(c.requests))
+		return
+	}
+	facts[factUnreachable], facts[factFragmented] = one(c.unreachable), one(c.fragmented)
+	facts[factPackets] = squash(float32(c.packets))
+	facts[factPacketSize] = squash(float32(c.bytesIn) / float32(max(1, c.packets)))
+	// A reply whose request the sensor missed comes from a lower range of ports than it goes to.
+	facts[factLikeReply] = one(!c.Protocol.IsICMP() && (c.SrcPort < 1024 && c.DstPort >= 1024 || c.SrcPort < 10000 && c.DstPort >= 32768))
+	if c.Protocol == flow.TCP {
+		flags := c.firstFlags
+		facts[factBareSYN], facts[factACK], facts[factReset] = one(flags == flow.SYN), one(flags&flow.ACK != 0), one(flags&flow.RST != 0)
+		facts[factOddFlags] = one(flags&(flow.ACK|flow.RST) == 0 && flags != flow.SYN ||
+			flags&flow.URG != 0 || flags&flow.SYN != 0 && flags&^flow.ACK != flow.SYN)
+	}
+}
+
+func encodeSubject(out []float32, t *track, now flow.Time) {
+	out[inEvidence+int(t.evidence)] = 1
+	out[inSession] = one(t.session != "")
+	if c := t.newest().contact; c == nil || c.socket {
+		out[inSocket] = 1
+	}
+	for i := range tallyInputs {
+		out[inTallies+i] = squash(t.tallies[tallyInputs[i].tally][tallyInputs[i].horizon])
+	}
+	if len(t.open) == 0 {
+		return
+	}
+	var counts [openCount]float32
+	sampled := min(len(t.open), openSampled)
+	for i := range sampled {
+		c := t.open[i*len(t.open)/sampled]
+		counts[openAll]++
+		if now.Sub(c.start) < heldAfter {
+			continue
+		}
+		c.refresh(now, true)
+		waiting := c.unanswered > idleChatter || c.unanswered > 0 && c.turns == 0
+		unasked := c.socket && c.requests == 0
+		counts[openHeld]++
+		counts[openSilent] += one(c.bytesIn == 0)
+		counts[openUnasked] += one(unasked)
+		counts[openUnfinished] += one(unasked && waiting)
+		counts[openWaiting] += one(waiting)
+		counts[openDripping] += one(c.drips > 0)
+		counts[openDrippingLong] += one(c.drips > 2)
+		counts[openStalled] += one(c.stalled)
+		counts[openBusy] += one(c.turns > 3)
+	}
+	for i, count := range counts {
+		out[inOpen+i] = squash(count * float32(len(t.open)) / float32(sampled))
+	}
+}
+
+func one(condition bool) float32 {
+	if condition {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,111 @@
+package ids
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/sallyport-gateway/sallyport/features/flow"
+)
+
+const maxReasons = 4
+
+// reason is a statement about the current look, and the inputs that it stands for.
+type reason struct {
+	words  string
+	inputs []int
+	weight float64
+}
+
+// reasons explains the current look's verdict. An input's weight is how far the odds of an attack
+// fall when the judge is asked again without it.
+func (d *Detector) reasons(verdict Verdict) []string {
+	candidates := statements(&d.current)
+	without := d.current
+	without.Steps = make([]float32, len(d.current.Steps))
+	for i := range candidates {
+		copy(without.Steps, d.current.Steps)
+		for step := range slices.Chunk(without.Steps, InputCount) {
+			for _, input := range candidates[i].inputs {
+				step[input] = 0
+			}
+		}
+		candidates[i].weight = verdict.LogOdds - d.judge.Judge(&without).LogOdds
+	}
+	slices.SortStableFunc(candidates, func(a, b reason) int { return cmp.Compare(b.weight, a.weight) })
+	var words []string
+	for i, r := range candidates[:min(len(candidates), maxReasons)] {
+		if i == 0 || r.weight > max(0, candidates[0].weight/20) {
+			words = append(words, r.words)
+		}
+	}
+	return words
+}
+
+// statements lists what can truly be said about a look.
+func statements(look *Look) []reason {
+	last := look.Steps[len(look.Steps)-InputCount:]
+	reasons := tallyStatements(look.Evidence, last)
+	for i, in := range openInputs {
+		if n := math.Round(Amount(last[inOpen+i])); in.words != "" && n >= watchFrom/2 {
+			reasons = append(reasons, reason{words: fmt.Sprintf(in.words, int(n)), inputs: []int{inOpen + i}})
+		}
+	}
+	inMostSteps := func(place int, words string) {
+		n, steps := 0, len(look.Steps)/InputCount
+		for step := range slices.Chunk(look.Steps, InputCount) {
+			n += int(step[place])
+		}
+		if words != "" && 2*n > steps {
+			reasons = append(reasons, reason{words: fmt.Sprintf(words, n, steps), inputs: []int{place}})
+		}
+	}
+	for i, in := range markInputs {
+		inMostSteps(inMarks+i, in.words)
+	}
+	for i, in := range flowInputs {
+		inMostSteps(inFlow+i, in.words)
+	}
+	inMostSteps(inFlag+int(flow.REJ), "%d of the last %d flows were refused")
+	inMostSteps(inFlag+int(flow.S0), "%d of the last %d flows got no answer")
+	inMostSteps(inProtocol+2, "%d of the last %d flows were pings")
+
+	window := func(feature int) int { return inWindow + feature - flow.Count }
+	if share := float64(last[window(flow.DstHostDiffSrvRate)]); share >= 0.25 {
+		flows := Amount(last[window(flow.DstHostCount)])
+		reasons = append(reasons, reason{
+			words:  fmt.Sprintf("the last %.0f flows to this host went to %.0f different ports", flows, share*flows),
+			inputs: []int{window(flow.DiffSrvRate), window(flow.DstHostDiffSrvRate)},
+		})
+	}
+	return reasons
+}
+
+// tallyStatements speaks of each tally once, over the shortest horizon that holds most of it.
+func tallyStatements(evidence Evidence, step []float32) (reasons []reason) {
+	events := [evidenceCount]string{"pings or flows that led nowhere", "flows from new addresses that led nowhere", "connections", "requests"}
+	hosts := "hosts tried"
+	if evidence == Crowd {
+		hosts = "source addresses"
+	}
+	nouns := strings.NewReplacer("{events}", events[evidence], "{hosts}", hosts)
+	for what := range tallyCount {
+		var r reason
+		said := 0.0
+		for i, in := range tallyInputs {
+			if in.tally != what || in.words == "" {
+				continue
+			}
+			r.inputs = append(r.inputs, inTallies+i)
+			if n := math.Round(Amount(step[inTallies+i])); n >= firstLook && (n > 2*said && said < 50) {
+				r.words, said = fmt.Sprintf(nouns.Replace(in.words), int(n)), n
+			}
+		}
+		if said > 0 {
+			reasons = append(reasons, r)
+		}
+	}
+	return reasons
+}

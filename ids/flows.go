@@ -1,0 +1,246 @@
+package ids
+
+import (
+	"encoding/binary"
+	"net/netip"
+	"time"
+
+	"github.com/sallyport-gateway/sallyport/features/flow"
+)
+
+const (
+	// A flow has this long to be answered before it is judged as an attempt,
+	// and a socket to show its session before it is judged with its address.
+	settleAfter = 400 * time.Millisecond
+	maxWaiting  = 1 << 15
+	// A flood may be a single flow, so an attempt that goes on sending makes further steps.
+	packetsPerStep, maxPacketsPerStep = 8, 256
+	lowHopLimit                       = 3
+	nearbyAddresses                   = 1024
+)
+
+// Packet takes in one packet.
+func (d *Detector) Packet(p *flow.Packet) {
+	// A gateway's clock is the monotonic one, which packets only refine.
+	if !d.options.Gateway || d.now == 0 || p.Time.Add(-d.skew).Sub(d.now) < time.Second {
+		d.advance(p.Time)
+	}
+	f, _ := d.table.Add(p)
+	c, known := f.Slot.(*contact)
+	if !known {
+		c = d.newContact(f, p)
+		f.Slot = c
+	}
+	if c == nil || c.finished {
+		return
+	}
+	wasCompleted := c.completed
+	c.follow(f, d.now)
+	switch {
+	case c.completed && !wasCompleted:
+		c.Endpoints, c.settled = f.Endpoints, true
+		d.addSuccess(c)
+		if !d.options.Gateway {
+			d.addConnection(d.tracks[Connections].get(sourceKey(c.Src), c.Src, d.now), c)
+		}
+	case c.settled:
+		if c.isAttempt() && c.packets-c.counted >= min(max(packetsPerStep, c.counted/4), maxPacketsPerStep) {
+			d.addAttempt(c)
+		}
+	case c.answered || c.packets >= 2*packetsPerStep:
+		d.settle(c)
+	case !known:
+		d.await(c)
+	}
+	// A lone reset closes its flow, but more of them may follow on the same ports.
+	if f.Closed() && (c.completed || f.Orig.Packets > 0 && f.Resp.Packets > 0) {
+		if c.completed {
+			d.finish(c)
+		} else {
+			d.settle(c)
+		}
+	}
+}
+
+// newContact returns nil for a flow that is not judged.
+func (d *Detector) newContact(f *flow.Flow, p *flow.Packet) *contact {
+	c := contact{Endpoints: f.Endpoints, id: f.ID, start: f.Start.Add(-d.skew), firstFlags: f.FirstFlags &^ (flow.ECE | flow.CWR), ttl: p.TTL}
+	if f.Flipped {
+		c.Endpoints = f.Reverse()
+	}
+	if !c.worthJudging() || d.options.Judged != nil && !d.options.Judged(f) {
+		return nil
+	}
+	return new(c)
+}
+
+func flowChanged(f *flow.Flow) {
+	if c, _ := f.Slot.(*contact); c != nil {
+		c.unreachable = f.Unreachable
+	}
+}
+
+func (d *Detector) flowEnded(f *flow.Flow) {
+	c, _ := f.Slot.(*contact)
+	if c != nil && c.completed {
+		d.finish(c)
+	}
+	if d.options.OnFlow != nil {
+		f.Alerted = c != nil && len(d.incidents) > 0 && d.underAlert(c)
+		d.options.OnFlow(f)
+	}
+}
+
+func (d *Detector) underAlert(c *contact) bool {
+	alerted := func(e Evidence, key subjectKey) bool {
+		t := d.tracks[e].byKey[key]
+		return t != nil && t.alert.live()
+	}
+	if c.completed {
+		return alerted(Connections, sourceKey(c.Src))
+	}
+	return c.isAttempt() && (alerted(Crowd, c.Dst.As16()) || alerted(Attempts, sourceKey(c.Src)))
+}
+
+func (d *Detector) await(c *contact) {
+	if len(d.waiting) >= maxWaiting {
+		d.settleOldest()
+	}
+	c.due = d.now.Add(settleAfter)
+	d.waiting = append(d.waiting, c)
+}
+
+func (d *Detector) settleUntil(now flow.Time) {
+	for len(d.waiting) > 0 && d.waiting[0].due <= now {
+		d.now = max(d.now, d.waiting[0].due)
+		d.settleOldest()
+	}
+}
+
+func (d *Detector) settleOldest() {
+	c := d.waiting[0]
+	d.waiting[0], d.waiting = nil, d.waiting[1:]
+	d.settle(c)
+}
+
+// settle enters a contact in its source's history, once.
+func (d *Detector) settle(c *contact) {
+	if c.settled {
+		return
+	}
+	c.settled = true
+	switch {
+	case c.socket:
+		d.addConnection(d.tracks[Connections].get(sourceKey(c.Src), c.Src, d.now), c)
+	case c.isAttempt():
+		d.addAttempt(c)
+	default:
+		d.addSuccess(c)
+	}
+}
+
+// finish notes the end of a completed connection.
+func (d *Detector) finish(c *contact) {
+	if c.finished {
+		return
+	}
+	d.settle(c)
+	c.finished, c.stalled = true, false
+	if t := c.holder; t != nil {
+		t.release(c)
+		if c.bytesIn == 0 {
+			t.fade(d.now)
+			t.count(tallyUnused, 1)
+		}
+	}
+}
+
+// addSuccess counts a flow that was answered. Failures mean less among many successes.
+func (d *Detector) addSuccess(c *contact) {
+	d.tracks[Attempts].get(sourceKey(c.Src), c.Src, d.now).count(tallySuccesses, 1)
+	if crowd := d.tracks[Crowd].byKey[c.Dst.As16()]; crowd != nil {
+		crowd.fade(d.now)
+		crowd.count(tallySuccesses, 1)
+	}
+}
+
+func (d *Detector) addConnection(t *track, c *contact) {
+	t.hold(c)
+	t.addFlow(c, c.Dst)
+	if len(t.open) >= watchFrom && !t.watched {
+		t.watched, t.lookedAt = true, max(t.lookedAt, d.now)
+		t.patience = minPatience
+		d.watched = append(d.watched, t)
+	}
+	d.consider(t)
+}
+
+func (d *Detector) addAttempt(c *contact) {
+	t := d.tracks[Attempts].get(sourceKey(c.Src), c.Src, d.now)
+	first := c.counted == 0
+	packets := c.packets - c.counted
+	t.count(tallyPackets, float32(packets))
+	c.counted = max(1, c.packets)
+	if !first {
+		t.total += int(packets) - 1
+		t.push(step{at: d.now, contact: c, marks: markAgain})
+		d.consider(t)
+		return
+	}
+	t.addFlow(c, c.Dst)
+	if 0 < c.ttl && c.ttl <= lowHopLimit {
+		t.count(tallyLowHops, 1)
+	}
+	d.addToCrowd(c, t.steps)
+	d.consider(t)
+}
+
+// addToCrowd counts the n-th attempt of a source against its target. Forged sources never come back,
+// so a flood of them shows only there.
+func (d *Detector) addToCrowd(c *contact, n int) {
+	if n > stepsToBeKnown {
+		if d.stats.Alerts == 0 {
+			return
+		}
+		if crowd := d.tracks[Crowd].byKey[c.Dst.As16()]; crowd != nil && crowd.alert.live() {
+			crowd.runCount++
+		}
+		return
+	}
+	crowd := d.tracks[Crowd].get(c.Dst.As16(), c.Dst, d.now)
+	crowd.count(tallyPackets, float32(c.packets))
+	crowd.addFlow(c, c.Src)
+	if n == 1 && crowd.alert.live() {
+		crowd.alert.sources++
+	}
+	d.consider(crowd)
+}
+
+// addFlow appends a step for a flow whose other end is peer.
+func (t *track) addFlow(c *contact, peer netip.Addr) {
+	var marks mark
+	if t.seen.isNew(tallyPorts, uint64(c.Protocol)<<16|uint64(c.DstPort)) {
+		marks |= markNewPort
+		t.count(tallyPorts, 1)
+	}
+	high, low := halves(peer)
+	if t.seen.isNew(tallyHosts, high*0x9e3779b97f4a7c15+low) {
+		marks |= markNewHost
+		t.count(tallyHosts, 1)
+		if t.steps > 0 && t.evidence != Crowd {
+			lastHigh, lastLow := halves(t.newest().contact.Dst)
+			if high == lastHigh && low-lastLow+nearbyAddresses <= 2*nearbyAddresses {
+				marks |= markNearby
+				t.count(tallyNearby, 1)
+			}
+		}
+	}
+	t.count(tallyEvents, 1)
+	t.runCount++
+	t.push(step{at: c.start, contact: c, marks: marks})
+}
+
+func halves(address netip.Addr) (high, low uint64) {
+	b := address.As16()
+	return binary.BigEndian.Uint64(b[:8]), binary.BigEndian.Uint64(b[8:])
+}

@@ -1,0 +1,123 @@
+package ids
+
+import (
+	"math"
+	"net/netip"
+	"slices"
+	"time"
+)
+
+// Look is one subject's latest flows or requests, as the model reads them.
+type Look struct {
+	Time     time.Time
+	Latest   time.Time // of the newest step
+	Evidence Evidence
+	Address  netip.Addr // the source; for Crowd, the target
+	Session  string
+	Count    int // of the subject's flows or requests so far; a long flow's later packets count too
+	// Steps holds up to MaxSteps steps, oldest first, of InputCount values each.
+	// The detector reuses it after the call.
+	Steps []float32
+}
+
+// Verdict is a judge's answer to one look.
+type Verdict struct {
+	Kind    Kind    // the likeliest attack, however unlikely
+	LogOdds float64 // of any attack against ordinary traffic
+	Hostile bool
+}
+
+// Probability is that of any attack.
+func (v Verdict) Probability() float64 { return 1 / (1 + math.Exp(-v.LogOdds)) }
+
+// A Judge tells attacks from ordinary traffic. Model is the one that guards;
+// training records looks through this interface, and evaluation puts a baseline in its place.
+type Judge interface {
+	Judge(*Look) Verdict
+}
+
+// A look costs as much as some dozens of packets, so a track earns them more slowly as it grows.
+const (
+	firstLook      = 6 // steps
+	minStride      = 4
+	maxStride      = 256
+	confirmStride  = 3
+	corroboration  = 2 // hostile verdicts in a row, each on newer evidence, that raise an alert
+	alertedPause   = 2 * time.Second
+	watchFrom      = 16 // open connections from which time alone earns a look
+	minPatience    = time.Second
+	maxPatience    = 8 * time.Second
+	uneasyLogOdds  = -3
+	longestCalmRun = time.Minute
+)
+
+// stride is the number of steps between two looks.
+func (t *track) stride() int {
+	recent := int(t.tallies[tallyEvents][lastHalfMinute])
+	switch {
+	case t.streak > 0:
+		return min(max(confirmStride, recent/16), maxStride)
+	case t.evidence == Attempts:
+		return min(max(minStride, recent/4), maxStride)
+	}
+	// Nothing else is told from a handful of steps, and most tracks never have more.
+	return min(max(2*minStride, recent/3), maxStride)
+}
+
+// consider looks at a track that has just grown, if that is due.
+func (d *Detector) consider(t *track) {
+	if t.steps < firstLook || t.steps < watchFrom && (t.evidence == Connections || t.evidence == Crowd) {
+		return
+	}
+	if t.alert.live() && t.streak > 0 {
+		if d.now.Sub(t.lookedAt) >= alertedPause {
+			d.look(t)
+		}
+	} else if t.credit >= t.stride() {
+		d.look(t)
+	}
+}
+
+// watch looks at the tracks that hold many connections open, since slow attacks do little else.
+func (d *Detector) watch() {
+	for _, t := range d.watched {
+		if len(t.open) >= watchFrom && d.now.Sub(t.lookedAt) >= t.patience {
+			t.fade(d.now)
+			d.look(t)
+		}
+	}
+	d.watched = slices.DeleteFunc(d.watched, func(t *track) bool {
+		t.watched = len(t.open) >= watchFrom
+		return !t.watched
+	})
+}
+
+func (d *Detector) look(t *track) {
+	d.stats.Looks++
+	d.current = Look{
+		Time: d.wall(d.now), Latest: d.wall(t.newest().at), Evidence: t.evidence,
+		Address: t.address, Session: t.session, Count: t.total, Steps: d.encoder.encode(t, d.now),
+	}
+	verdict := d.judge.Judge(&d.current)
+
+	t.patience = min(2*t.patience, maxPatience)
+	if t.patience == 0 || verdict.LogOdds > uneasyLogOdds || len(t.open) > t.openThen+t.openThen/4 {
+		t.patience = minPatience
+	}
+	t.credit, t.lookedAt, t.openThen = 0, d.now, len(t.open)
+
+	if !verdict.Hostile {
+		t.streak = 0
+		if !t.alert.live() && d.now.Sub(t.runStart) > longestCalmRun {
+			t.runStart, t.runCount = t.step(0).at, min(t.runCount, len(t.history))
+		}
+		return
+	}
+	if verdict.Kind.Class() != t.suspected.Class() {
+		t.streak = 0
+	}
+	t.streak, t.suspected = t.streak+1, verdict.Kind
+	if t.streak >= corroboration {
+		d.raise(t, verdict)
+	}
+}

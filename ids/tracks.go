@@ -1,0 +1,123 @@
+package ids
+
+import (
+	"crypto/sha256"
+	"net/netip"
+
+	"github.com/sallyport-gateway/sallyport/features/flow"
+)
+
+// subjectKey names a source, a target or a session.
+type subjectKey [16]byte
+
+func sourceKey(address netip.Addr) subjectKey { return flow.Source(address).Addr().As16() }
+
+func sessionKey(session string) subjectKey {
+	sum := sha256.Sum256([]byte(session))
+	sum[0] = 0xff // no source has a multicast address
+	return subjectKey(sum[:16])
+}
+
+// Each sort of evidence has room of its own, so that forged packets cannot push out what is proven.
+const (
+	maxTracksPerQueue = 1 << 14
+	maxStepsPerQueue  = 1 << 16
+	stepsToBeKnown    = 3
+)
+
+// queue orders tracks by their latest use.
+type queue struct {
+	newest, oldest *track
+	tracks, steps  int
+}
+
+func (q *queue) push(t *track) {
+	t.queue, t.older, t.newer = q, q.newest, nil
+	if q.newest != nil {
+		q.newest.newer = t
+	} else {
+		q.oldest = t
+	}
+	q.newest = t
+	q.tracks++
+	q.steps += len(t.history)
+}
+
+func (q *queue) remove(t *track) {
+	if t.newer != nil {
+		t.newer.older = t.older
+	} else {
+		q.newest = t.older
+	}
+	if t.older != nil {
+		t.older.newer = t.newer
+	} else {
+		q.oldest = t.newer
+	}
+	t.queue, t.newer, t.older = nil, nil, nil
+	q.tracks--
+	q.steps -= len(t.history)
+}
+
+// tracks holds one sort of evidence. Subjects that were seen only once or twice queue apart,
+// so that a million of them do not make it forget a slow scanner.
+type tracks struct {
+	evidence         Evidence
+	byKey            map[subjectKey]*track
+	strangers, known queue
+	evicted          int
+	spare            *track
+}
+
+// get returns the subject's track, made if need be, with its tallies brought up to now.
+func (ts *tracks) get(key subjectKey, address netip.Addr, now flow.Time) *track {
+	t := ts.byKey[key]
+	if t != nil {
+		t.queue.remove(t)
+	} else {
+		if t, ts.spare = ts.spare, nil; t == nil {
+			t = new(track)
+		}
+		t.key, t.evidence, t.faded = key, ts.evidence, now
+		ts.byKey[key] = t
+	}
+	q := &ts.strangers
+	if t.steps >= stepsToBeKnown-1 {
+		q = &ts.known
+	}
+	for q.tracks >= maxTracksPerQueue || q.steps >= maxStepsPerQueue {
+		ts.evicted++
+		ts.drop(q.oldest)
+	}
+	q.push(t)
+	t.address, t.latest = address, now
+	t.fade(now)
+	return t
+}
+
+func (ts *tracks) drop(t *track) {
+	t.queue.remove(t)
+	delete(ts.byKey, t.key)
+	for _, c := range t.open {
+		c.holder = nil
+	}
+	t.open = nil
+	// A flood from forged addresses goes through tracks as fast as it sends packets.
+	if t.steps < stepsToBeKnown && !t.watched {
+		clear(t.history)
+		*t = track{history: t.history[:0], seen: t.seen[:0]}
+		ts.spare = t
+	}
+}
+
+func (ts *tracks) expire(now flow.Time) {
+	for _, q := range [...]*queue{&ts.strangers, &ts.known} {
+		for t := q.oldest; t != nil && now.Sub(t.latest) > trackIdle; t = q.oldest {
+			if len(t.open) > 0 {
+				ts.get(t.key, t.address, now)
+			} else {
+				ts.drop(t)
+			}
+		}
+	}
+}

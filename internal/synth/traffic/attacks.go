@@ -1,0 +1,390 @@
+package traffic
+
+import (
+	"net/http"
+	"net/netip"
+
+	"github.com/sallyport-gateway/sallyport/features/flow"
+	"github.com/sallyport-gateway/sallyport/ids"
+)
+
+// act notes the attack's i-th action. Until the evident-th, an ordinary client might have done the same.
+func (a *author) act(at float64, i, evident int) {
+	t, truth := duration(at), &a.script.Truth
+	if i == 0 {
+		truth.Start, truth.Enough = t, evident
+	}
+	if i < evident {
+		truth.Evident = max(truth.Evident, t)
+	}
+	truth.End = max(truth.End, t)
+}
+
+// lasts notes an attack whose harm is in the waiting: it shows only after a delay, and goes on to the end.
+func (a *author) lasts(delay, end float64) {
+	a.script.Truth.Lasting = true
+	a.script.Truth.Evident += duration(max(delay, 1.2))
+	a.script.Truth.End = duration(end)
+}
+
+// sourcePorts returns the ports that a tool with raw sockets sends from.
+func (a *author) sourcePorts() func() netip.AddrPort {
+	style, port := a.IntN(5), pick(a, a.anyPort(), a.anyPort(), a.ephemeral().Port(), uint16(1024+a.IntN(2000)))
+	return func() netip.AddrPort {
+		switch style {
+		case 0:
+			return a.ephemeral()
+		case 1:
+			port++
+		case 2:
+			port = a.anyPort()
+		}
+		return endpoint(a.client, port)
+	}
+}
+
+// scannedPorts returns the ports of a scan: the well-known ones in any order, a range, or all at random.
+func (a *author) scannedPorts() func() uint16 {
+	style, port := a.IntN(5), pick(a, 0, 0, 19, uint16(a.IntN(10000)), a.anyPort())
+	return func() uint16 {
+		switch style {
+		case 0, 1:
+			port++
+			return port
+		case 2:
+			return uint16(1 + a.IntN(65535))
+		case 3:
+			return uint16(1 + a.IntN(1024))
+		}
+		return uint16(a.count(20, 50000))
+	}
+}
+
+func (a *author) scanRate() float64 {
+	return pick(a, a.between(0.003, 1), a.between(0.5, 100), a.between(50, 50000))
+}
+
+func (a *author) probeFlags() flow.Flags {
+	return pick(a, syn, syn, syn, syn, fin, 0, fin|psh|urg, ack, ack, fin|ack, syn|fin, flow.Flags(a.IntN(64))&^rst)
+}
+
+func tcpScan(a *author) {
+	flags, from, port, next := a.probeFlags(), a.sourcePorts(), a.scannedPorts(), a.pace(0, a.scanRate())
+	closed, open := pick(a, refused, refused, dropped), pick(a, 0, 0.01, 0.1, 0.25)
+	connects, fragments, again := flags == syn && a.chance(0.35), a.chance(0.15), closed == dropped && a.chance(0.5)
+	hosts, size, evident := pick(a, 1, 1, 1, a.count(2, 8)), pick(a, 0, 0, 0, a.count(1, 200)), 10
+	if flags == syn && !connects && a.chance(0.15) { // a source port that firewalls trust
+		trusted := endpoint(a.client, pick[uint16](a, 20, 53, 80, 443))
+		from = func() netip.AddrPort { return trusted }
+	}
+	if a.chance(0.04) { // dressed as a traceroute
+		a.hops, evident = 2, 300
+	}
+	for i := range a.count(evident*5/2, 500+evident) {
+		to := port()
+		for h := range hosts {
+			at, target, outcome := next(), endpoint(neighbour(a.server, h), to), a.fateOf(open, closed)
+			a.act(at, i, evident)
+			if connects && outcome == answered {
+				a.connect(at, target).end(clientResets)
+				continue
+			}
+			l := a.link(tcp, at, from(), target)
+			if connects {
+				a.link(tcp, at, a.ephemeral(), target).knock(syn, 0, outcome, a.IntN(2))
+				continue
+			}
+			l.fragments = fragments
+			if l.knock(flags, size, outcome, 0); again {
+				a.link(tcp, next(), endpoint(a.client, l.from.Port()+2), target).knock(flags, size, outcome, 0)
+			}
+		}
+	}
+}
+
+func udpScan(a *author) {
+	from, port, next := a.sourcePorts(), a.scannedPorts(), a.pace(0, a.scanRate())
+	size, payloads, told := pick(a, 0, 0, 0, 1, a.count(1, 100)), pick(a, 0, 0.1, 0.6), pick(a, 0, 0.1, 1)
+	tries, fragments := pick(a, 1, 1, 2, 4), a.chance(0.1)
+	for i := range a.count(30, 500) {
+		to, length := endpoint(a.server, port()), size
+		if a.chance(payloads) { // what the service on that port would understand
+			length = a.count(4, 200)
+		}
+		for range a.count(1, tries) {
+			l, outcome := a.link(udp, next(), from(), to), dropped
+			if a.chance(told) || i < 6 && told > 0 { // hosts limit the rate of their errors
+				outcome = refused
+			}
+			l.fragments = fragments
+			a.act(l.now, i, 12)
+			l.query(length, a.fateOf(0.02, outcome))
+		}
+	}
+}
+
+// answeredSweep is how many hosts make a sweep if they all answer, as they do to a monitor.
+const answeredSweep = 40
+
+func hostSweep(a *author) {
+	order, probe, from, next := a.IntN(6), a.IntN(6), a.sourcePorts(), a.pace(0, max(0.02, a.scanRate()))
+	alive, absent, evident := pick(a, 0, 0.03, 0.15, 0.4, 1), pick(a, dropped, dropped, refused), 12
+	size, flags, span := pick(a, 0, 8, 56, a.count(1, 100)), pick(a, syn, syn, syn, ack), pick(a, 256, 256, 1024)
+	if order == 0 { // across the whole internet
+		alive, absent, evident = min(alive, 0.03), dropped, 130
+	} else if alive == 1 && (probe < 2 || probe == 3) {
+		evident = answeredSweep
+	}
+	if probe == 4 && alive == 1 {
+		alive = 0.4 // a UDP service that answers everywhere leaves no failures to judge
+	}
+	for i := range a.count(evident*5/2, 400+evident*2) {
+		host := neighbour(a.server, i)
+		if order == 0 {
+			host = a.stranger()
+		} else if order < 3 {
+			host = neighbour(a.server, i*167%span)
+		}
+		at, outcome := next(), a.fateOf(alive, absent)
+		a.act(at, i, evident)
+		switch probe {
+		case 0, 1:
+			a.link(icmp, at, from(), endpoint(host, 0)).query(size, outcome)
+		case 2:
+			a.link(tcp, at, from(), endpoint(host, a.port)).knock(flags, 0, pick(a, outcome, min(outcome, refused)), 0)
+		case 3:
+			if outcome == answered {
+				a.connect(at, endpoint(host, a.port)).end(clientResets)
+			} else {
+				a.link(tcp, at, a.ephemeral(), endpoint(host, a.port)).knock(syn, 0, outcome, a.IntN(2))
+			}
+		case 4:
+			a.link(udp, at, from(), endpoint(host, a.port)).query(size, outcome)
+		case 5: // several kinds of probe for each host
+			a.echo(at, host).query(size, outcome)
+			a.link(tcp, at+1e-5, from(), endpoint(host, 443)).knock(syn, 0, min(outcome, refused), 0)
+			a.link(tcp, at+2e-5, from(), endpoint(host, 80)).knock(ack, 0, min(outcome, refused), 0)
+		}
+	}
+}
+
+// flood sends packets of one protocol at one host, from the client's address or from forged ones.
+func flood(protocol flow.Protocol, forged bool) func(*author) {
+	return func(a *author) {
+		outcome, size := pick(a, answered, answered, refused, dropped), pick(a, 0, 0, a.count(1, 1400))
+		flags, retries := pick(a, syn, syn, syn, syn, syn, ack, a.probeFlags()), a.IntN(2)*a.IntN(2)
+		from := a.sourcePorts()
+		first := from()
+		fixed := first == from()
+		slowest, evident := 60.0, 55
+		switch {
+		case forged:
+			slowest, evident = 150, 120
+		case protocol == tcp && flags == syn && outcome == answered && !fixed:
+			slowest, evident = 9, 30
+		case protocol == udp && fixed && size >= 30: // only its rate tells it from a stream
+			slowest, evident = max(1500, float64(size)*12), 900
+		case protocol == udp:
+			slowest = 90
+		}
+		if protocol == udp {
+			outcome = min(outcome, refused)
+		}
+		a.script.Truth.Distributed = forged
+		to, v6 := a.service(), a.client.Is6()
+		if protocol == icmp {
+			to, size = endpoint(a.server, 0), pick(a, size, 56)
+		}
+		pool := make([]netip.Addr, pick(a, 0, 0, a.count(150, 3000)))
+		for i := range pool {
+			pool[i] = a.address(v6)
+		}
+		next := a.pace(0, a.between(slowest, pick(a, 10*slowest, 300000)))
+		for i := range a.count(evident*4, 2500+evident*4) {
+			if forged && len(pool) > 0 {
+				a.client = pick(a, pool...)
+			} else if forged {
+				a.client = a.address(v6)
+			}
+			l := a.link(protocol, next(), from(), to)
+			a.act(l.now, i, evident)
+			if protocol == tcp {
+				l.knock(flags, size*int(flags&ack)/int(ack), outcome, retries)
+			} else {
+				l.query(size, outcome)
+			}
+		}
+	}
+}
+
+// connectionFlood opens connections and drops them unused.
+func connectionFlood(a *author) {
+	rate, evident, style := a.between(40, 20000), 100, pick(a, 0, 0, 0, 1, 2)
+	if style > 0 { // with a TLS handshake or a scrap of data, only the amount tells it from a busy script
+		a.tls, rate, evident = style == 1, a.between(600, 20000), 1300
+	}
+	next, how, hold := a.pace(0, rate), pick(a, clientResets, clientCloses, clientCloses), pick(a, 0, 0, a.between(1e-4, 0.3))
+	for i := range a.count(evident*2, 2200+evident) {
+		var l *link
+		if style == 0 {
+			l = a.connect(next(), a.service())
+		} else if l = a.dial(next(), a.service(), ""); style == 2 {
+			l.send(a.count(1, 100))
+			l.reply(100)
+		}
+		a.act(l.now, i, evident)
+		l.wait(hold)
+		l.end(how)
+	}
+}
+
+// hoarding opens connections and keeps them: silent, after a TLS handshake, or after one request.
+func hoarding(a *author) {
+	style := pick(a, 0, 0, 0, 1, 2)
+	evident := []int{90, 180, 450}[style]
+	total := a.count(evident*5/4, 1200)
+	next, hold := a.pace(0, a.between(10, 10000)), a.between(8, 120)
+	a.tls = style == 1 || a.tls
+	outcome, links := pick(a, served(1), turnedAway(1, 401)), make([]*link, total)
+	for i := range links {
+		if style == 0 {
+			links[i] = a.connect(next(), a.service())
+		} else if links[i] = a.dial(next(), a.service(), ""); style == 2 {
+			links[i].call(outcome, 300)
+		}
+		a.act(links[i].now, i, evident)
+	}
+	end := links[total-1].now + hold
+	for _, l := range links {
+		l.now = max(l.now, end)
+		l.hangUp()
+	}
+	a.lasts(1.5, end)
+}
+
+// slow holds connections with requests that never finish arriving, or responses that are never taken.
+func slow(kind ids.Kind, body bool) func(*author) {
+	return func(a *author) {
+		total, period, piece := a.count(30, 600), a.between(0.3, 15), a.count(1, 120)
+		next, session := a.pace(0, a.between(4, 3000)), ""
+		if body || kind == ids.SlowRead {
+			session = a.session(0.25)
+		}
+		a.script.Truth.Session = session
+		links := make([]*link, total)
+		for i := range links {
+			links[i] = a.dial(next(), a.service(), session)
+			a.act(links[i].now, i, 26)
+		}
+		end := links[total-1].now + period*float64(a.count(4, 9)) + 3
+		period = max(period, end/14)
+		overhead := 0
+		if a.tls {
+			overhead = 22
+		}
+		for _, l := range links {
+			if body || kind == ids.SlowRead {
+				l.ask(a.count(60, 500))
+			} else {
+				l.send(a.count(16, 400))
+			}
+			if kind == ids.SlowRead {
+				l.reply(a.count(10, 4000))
+				l.stall(true)
+			}
+			for l.wait(period); l.now < end; l.wait(period) {
+				if kind != ids.SlowRead {
+					l.send(overhead + 1 + a.IntN(piece))
+				} else if l.segment(toClient, ack, 0); a.chance(0.3) {
+					l.reply(a.count(1, 1200))
+					l.stall(true)
+				}
+			}
+			l.hangUp()
+		}
+		if kind == ids.SlowRead {
+			period = 0.5
+		}
+		a.lasts(period*1.1+0.5, end)
+	}
+}
+
+func requestFlood(a *author) {
+	rate, paths := a.between(450, 60000), pick[uint64](a, 1, 1, 5, 1<<40)
+	request := pick(a, served(0), served(0), turnedAway(0, 401), turnedAway(0, 302), failed(0, 404), failed(0, 503))
+	if request.Status != http.StatusOK {
+		paths = min(paths, 5) // or it would be path hunting
+	}
+	request.Writes = request.Status != http.StatusOK && a.chance(0.2)
+	outcome := func() ids.Request {
+		request.Path = a.Uint64N(paths)
+		return request
+	}
+	if a.chance(0.7) {
+		connections := a.count(1, 200)
+		a.rtt, a.loss = min(a.rtt, float64(connections)/rate/2), 0
+		for i, at := range a.keepCalling("", connections, a.count(3500, 20000), rate, outcome) {
+			a.act(at, i, 1900)
+		}
+		return
+	}
+	next := a.pace(0, min(rate, 15000))
+	for i := range a.count(3000, 4000) {
+		l := a.dial(next(), a.service(), "")
+		l.call(outcome(), 300)
+		a.act(l.now, i, 1900)
+		l.hangUp()
+	}
+}
+
+// tryAll makes hostile requests over kept-alive connections or one connection each.
+func (a *author) tryAll(total, evident int, rate float64, session string, request func() []ids.Request) {
+	a.script.Truth.Session = session
+	next, links, keep := a.pace(0, rate), make([]*link, a.count(1, 40)), a.chance(0.5)
+	for i := range total {
+		at, slot := next(), &links[i%len(links)]
+		if *slot == nil {
+			*slot = a.dial(at, a.service(), session)
+		}
+		l := *slot
+		l.now = max(l.now, at)
+		for _, r := range request() {
+			l.call(r, 300)
+		}
+		if a.act(l.now, i, evident); !keep || i >= total-len(links) {
+			l.hangUp()
+			*slot = nil
+		}
+	}
+}
+
+func passwordGuessing(a *author) {
+	style, preamble, session := a.IntN(3), pick(a, 0, 0, 1, 2), ""
+	if style > 0 {
+		session = a.session(0.25)
+	}
+	status := pick(a, 401, 401, 403)
+	a.tryAll(a.count(45, 500), 20, a.between(0.05, 3000), session, func() []ids.Request {
+		guess := ids.Request{Path: 1, Status: status, Writes: style != 1, FailedSignIn: style == 0}
+		if style == 1 {
+			guess.Credential = a.Uint64()
+		}
+		return []ids.Request{served(3), served(2), guess}[2-preamble:] // the form and a challenge may come first
+	})
+}
+
+func pathHunting(a *author) {
+	miss, evident, session := failed(0, pick(a, 404, 404, 404, 403)), 60, a.session(0.3)
+	if session == "" && a.chance(0.45) {
+		miss, evident = turnedAway(0, pick(a, 401, 302)), 190
+	}
+	found := pick(a, 0, 0.01, 0.08)
+	a.tryAll(a.count(evident*2, 1500), evident, a.between(0.3, 20000), session, func() []ids.Request {
+		request := miss
+		if a.chance(found) {
+			request = failed(0, pick(a, 200, 301, 403, 400))
+		}
+		request.Path = a.Uint64()
+		return []ids.Request{request}
+	})
+}

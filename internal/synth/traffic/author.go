@@ -1,0 +1,122 @@
+package traffic
+
+import (
+	"math"
+	"math/rand/v2"
+	"net/netip"
+	"strconv"
+	"time"
+)
+
+// author writes one script. Its times are seconds from the script's start.
+type author struct {
+	*rand.Rand
+	script *Script
+	view   View
+
+	client, server netip.Addr
+	port           uint16  // the server's main service
+	tls            bool    // whether that service speaks TLS
+	rtt            float64 // round-trip time
+	vantage        float64 // the share of the round trip that lies between the sensor and the server
+	think          float64 // the server's usual time to answer
+	loss           float64
+	hops           uint8
+	oneSided       bool // the sensor misses everything that is sent to the client
+	lastPort       uint16
+	randomPorts    bool
+	chatty         bool
+}
+
+func newAuthor(script *Script, view View, seed uint64) *author {
+	a := &author{Rand: rand.New(rand.NewPCG(seed, 0x5a11)), script: script, view: view}
+	v6 := a.chance(0.2)
+	a.client, a.server = a.address(v6), a.address(v6)
+	a.tls = a.chance(0.7)
+	a.port = pick[uint16](a, 80, 443, 443, 8080, 8443, uint16(1024+a.IntN(64000)))
+	a.rtt = pick(a, a.between(10e-6, 200e-6), a.between(200e-6, 5e-3), a.between(5e-3, 0.15), a.between(0.02, 0.7))
+	a.vantage = pick(a, 0.01, 0.01, 0.99, a.Float64())
+	a.think = a.between(50e-6, 0.2)
+	a.loss = pick(a, 0, 0, 0, a.between(0.001, 0.08))
+	a.hops = pick[uint8](a, 64, 128, 255) - uint8(a.IntN(20))
+	a.lastPort, a.randomPorts = uint16(32768+a.IntN(28000)), a.chance(0.5)
+	a.chatty = a.tls && a.chance(0.3)
+	return a
+}
+
+func (a *author) chance(p float64) bool { return a.Float64() < p }
+
+// between draws evenly on a logarithmic scale, so that every order of magnitude is as likely.
+func (a *author) between(low, high float64) float64 { return low * math.Pow(high/low, a.Float64()) }
+
+func (a *author) count(low, high int) int { return int(a.between(float64(low), float64(high)+1)) }
+
+func pick[T any](a *author, choices ...T) T { return choices[a.IntN(len(choices))] }
+
+// pace returns a clock that ticks at the given mean rate: evenly, at random or in bursts.
+func (a *author) pace(start, rate float64) func() float64 {
+	style, burst, ticks, next := a.IntN(4), a.count(2, 12), 0, start
+	return func() float64 {
+		now := next
+		ticks++
+		switch {
+		case style == 0:
+			next += a.ExpFloat64() / rate
+		case style > 1:
+			next += (0.95 + 0.1*a.Float64()) / rate
+		case ticks%burst == 0:
+			next += float64(burst) / rate
+		default:
+			next += min(a.between(5e-6, 500e-6), 0.1/rate)
+		}
+		return now
+	}
+}
+
+// address draws a unicast address. Scripts are never put on a network.
+func (a *author) address(v6 bool) netip.Addr {
+	var b [16]byte
+	for i := range b {
+		b[i] = byte(a.Uint32())
+	}
+	if v6 {
+		b[0] = 0x20
+		return netip.AddrFrom16(b)
+	}
+	return netip.AddrFrom4([4]byte{11 + b[0]%110, b[1], b[2], 1 + b[3]%254})
+}
+
+func (a *author) stranger() netip.Addr { return a.address(a.client.Is6()) }
+
+// neighbour returns the address n places after base.
+func neighbour(base netip.Addr, n int) netip.Addr {
+	b := base.As16()
+	low := int(b[14])<<8 + int(b[15]) + n
+	b[14], b[15] = byte(low>>8), byte(low)
+	return netip.AddrFrom16(b).Unmap()
+}
+
+func (a *author) ephemeral() netip.AddrPort {
+	step := 2
+	if a.randomPorts {
+		step = 7919 // a prime: the ports look random, and none comes twice
+	}
+	a.lastPort = uint16(32768 + (int(a.lastPort)-32768+step)%28231)
+	return netip.AddrPortFrom(a.client, a.lastPort)
+}
+
+func (a *author) service() netip.AddrPort { return netip.AddrPortFrom(a.server, a.port) }
+
+func (a *author) anyPort() uint16 { return uint16(1024 + a.IntN(64000)) }
+
+// session returns a new session's ID with probability p, and otherwise none.
+func (a *author) session(p float64) string {
+	if !a.chance(p) {
+		return ""
+	}
+	return strconv.FormatUint(a.Uint64(), 36)
+}
+
+func endpoint(host netip.Addr, port uint16) netip.AddrPort { return netip.AddrPortFrom(host, port) }
+
+func duration(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }

@@ -1,0 +1,371 @@
+package traffic
+
+import (
+	"net/http"
+
+	"github.com/sallyport-gateway/sallyport/ids"
+)
+
+// Ordinary clients of one web service.
+
+// visit is one person's browser: pages and their assets over a few connections, some opened in
+// advance and never used, some cancelled, all left idle for a while.
+func (a *author) visit(at float64, session string, pages, assets int) {
+	width := pick(a, 1, 1, 2, 6, 6)
+	broken := pick(a, 0, 0.02, a.between(0.02, 0.3))
+	site := uint64(a.count(10, 100000))
+	var links []*link
+	for range pages {
+		for range pick(a, 0, 0, 1, 2) {
+			spare := a.dial(at, a.service(), "")
+			spare.wait(a.between(0.01, 60))
+			spare.hangUp()
+		}
+		for i := range a.count(1, assets) {
+			if len(links) < width && i >= len(links) {
+				links = append(links, a.dial(at+a.between(1e-4, 0.1), a.service(), session))
+			}
+			l := links[i%len(links)]
+			l.now = max(l.now, at)
+			request := failed(a.Uint64N(site), pick(a, 200, 200, 200, 304))
+			if a.chance(broken) {
+				request.Status = http.StatusNotFound
+			}
+			request.Writes = a.chance(0.05)
+			if width == 1 && i%16 != 0 { // HTTP/2 asks for many assets at once
+				l.wait(a.between(1e-5, 5e-3))
+				l.socketEvent(requested, 0)
+				l.report(request)
+				continue
+			}
+			l.call(request, a.count(150, 60000))
+		}
+		pause := a.between(0.5, 90)
+		if pause > 30 || a.chance(0.15) {
+			a.leave(links, min(pause, 60))
+			links = nil
+		}
+		at += pause
+	}
+	a.leave(links, a.between(0.01, 120))
+}
+
+func (a *author) leave(links []*link, after float64) {
+	for _, l := range links {
+		l.wait(after)
+		l.hangUp()
+	}
+}
+
+// arrive is a visitor without a session, who is sent to sign in and may fail a few times.
+func (a *author) arrive(at float64, failures int) float64 {
+	l := a.dial(at, a.service(), "")
+	l.call(turnedAway(a.Uint64N(50), http.StatusFound), 300)
+	for asset := range a.count(1, 8) {
+		l.call(served(1000+uint64(asset)), a.count(300, 30000))
+	}
+	for i := range failures + 1 {
+		l.wait(a.between(0.2, 15))
+		l.call(ids.Request{Path: 999, Status: http.StatusOK, Writes: true}, 300)
+		attempt := ids.Request{Path: 998, Status: http.StatusOK, Writes: true}
+		if i < failures {
+			attempt.Status, attempt.FailedSignIn = http.StatusUnauthorized, true
+		}
+		l.call(attempt, 300)
+	}
+	done := l.now
+	l.wait(a.between(0.01, 60))
+	l.hangUp()
+	return done
+}
+
+func browser(a *author) {
+	at, session := 0.0, a.session(0.5)
+	if session != "" {
+		at = a.arrive(0, pick(a, 0, 0, 1, 2))
+	}
+	a.visit(at, session, a.count(1, 12), a.count(5, 400))
+}
+
+// office is many people behind one address, who may all start at once.
+func office(a *author) {
+	people, spread, signedIn := a.count(5, 60), a.between(0.5, 300), pick(a, 0, 0.8, 1)
+	for range people {
+		at, session := spread*a.Float64(), a.session(signedIn)
+		if session != "" && a.chance(0.5) {
+			at = a.arrive(at, int(a.ExpFloat64()*0.55))
+		}
+		a.visit(at, session, a.count(1, 3), 25)
+	}
+}
+
+// apiClient opens a connection for each call.
+func apiClient(a *author) {
+	session, rate := a.session(0.5), a.between(0.05, 120)
+	calls := min(a.count(20, 2500), 30+int(rate*900))
+	if session != "" && a.view != Replay {
+		rate = a.between(1, 8000)
+	} else if a.view == Replay {
+		rate = a.between(0.05, 300)
+	}
+	next, outcome := a.pace(0, rate), a.outcomes()
+	for range calls {
+		l := a.dial(next(), a.service(), session)
+		l.call(outcome(), a.count(100, 3000))
+		l.hangUp()
+	}
+}
+
+// outcomes returns the results of a program's calls, of which some fail: a package manager, for one,
+// asks for many files that do not exist, and a service that is down fails every call.
+func (a *author) outcomes() func() ids.Request {
+	paths, writes := uint64(pick(a, 1, a.count(1, 50), 1<<40)), pick(a, 0, 0.2, 1)
+	failure, share := pick(a, 404, 404, 400, 403, 409, 429, 500, 502, 503), pick(a, 0, 0, a.between(0.01, 0.6))
+	if (failure >= 429 || paths < 12) && a.chance(0.2) {
+		share = 1
+	}
+	if failure == http.StatusForbidden {
+		writes = 0
+	}
+	password := pick(a, 0, 0, a.Uint64())
+	return func() ids.Request {
+		request := ids.Request{Path: a.Uint64N(paths), Status: http.StatusOK, Writes: a.chance(writes), Credential: password}
+		if a.chance(share) {
+			request.Status = failure
+		}
+		return request
+	}
+}
+
+// quickConnections is a script or a test suite that makes some hundreds of connections as fast as it can.
+func quickConnections(a *author) {
+	total, session := pick(a, 300, a.count(50, 650), 300+a.IntN(350)), a.session(0.2)
+	workers := make([]float64, pick(a, 1, 1, a.count(2, 50), a.count(20, 300)))
+	calls, pause, linger := pick(a, 1, 1, 1, 2), pick(a, 0, a.between(1e-4, 0.05)), 0.0
+	if a.tls = a.chance(0.85); a.tls && a.chance(0.25) {
+		calls = 0 // only the handshake, as when certificates are checked
+	} else if a.chance(0.15) { // each call makes a new pool, which keeps its connection
+		total, linger = min(total, 330), a.between(1, 90)
+	}
+	outcome, status := a.outcomes(), pick(a, 0, 0, 0, 401, 302)
+	for i := range total {
+		l := a.dial(workers[i%len(workers)], a.service(), session)
+		for range calls {
+			if status != 0 && session == "" {
+				l.call(turnedAway(1, status), 250)
+			} else {
+				l.call(outcome(), a.count(100, 5000))
+			}
+		}
+		workers[i%len(workers)] = l.now + pause + 20e-6
+		l.wait(linger)
+		l.hangUp()
+	}
+}
+
+// busyClient is a signed-in program that calls as fast as the service answers.
+func busyClient(a *author) {
+	a.keepCalling(a.session(1), a.count(1, 1000), a.count(1000, 30000), a.between(100, 80000), a.outcomes())
+}
+
+// crawler reads a public site, or mirrors a package repository, at a civil rate.
+func crawler(a *author) {
+	rate := a.between(0.5, 120)
+	a.keepCalling("", a.count(1, 32), min(a.count(100, 8000), int(rate*900)), rate, a.outcomes())
+}
+
+// keepCalling spreads calls over kept-alive connections, and returns their times.
+func (a *author) keepCalling(session string, connections, calls int, rate float64, outcome func() ids.Request) []float64 {
+	links, times := make([]*link, connections), make([]float64, calls)
+	for i := range links {
+		links[i] = a.dial(float64(i)*50e-6, a.service(), session)
+	}
+	next := a.pace(links[0].now, rate)
+	for i := range calls {
+		l := links[i%connections]
+		l.now = max(l.now, next())
+		if i < 2*connections || i%32 == 0 {
+			l.ask(a.count(40, 400))
+			l.reply(a.count(100, 1400))
+		} else { // the bytes of the other calls would tell the detector nothing new
+			l.socketEvent(requested, 0)
+		}
+		l.report(outcome())
+		times[i] = l.now
+	}
+	a.leave(links, 0.01)
+	return times
+}
+
+// dashboards are screens whose sessions ran out overnight, and that keep polling.
+func dashboards(a *author) {
+	screens, period := a.count(1, 120), a.between(0.5, 60)
+	panels := min(a.count(1, 30), max(1, int(200*period/float64(screens))))
+	rounds := min(max(4, a.count(300, 6000)/(screens*panels)), int(3600/period))
+	status, own, writes := pick(a, 401, 401, 302), a.chance(0.4) && screens*panels <= 130, a.chance(0.3)
+	upstream, keepAlive, spread := a.chance(0.2), a.chance(0.7), pick(a, 0.01, period, period)
+	for screen := range screens {
+		start := spread * a.Float64()
+		var l *link
+		for round := range rounds {
+			at := start + float64(round)*period
+			if l == nil {
+				l = a.dial(at, a.service(), "")
+			}
+			l.now = max(l.now, at)
+			for panel := range panels {
+				request := turnedAway(uint64(panel), status)
+				if own {
+					request.Path += uint64(screen) << 8
+				}
+				if request.Writes = writes; upstream { // it is the service's own token that has expired
+					request.Status, request.Refused, request.Bearer = http.StatusUnauthorized, false, true
+				}
+				l.call(request, 250)
+			}
+			if !keepAlive || round == rounds-1 {
+				l.hangUp()
+				l = nil
+			}
+		}
+	}
+}
+
+// expiredPage is a page that asks for all its pictures after the session has ended.
+func expiredPage(a *author) {
+	l, pictures, status := a.dial(0, a.service(), ""), a.count(10, 130), pick(a, 401, 302)
+	missing := a.chance(0.3)
+	for range a.count(1, 5) {
+		for picture := range pictures {
+			l.wait(a.between(1e-5, 0.02))
+			l.socketEvent(requested, 0)
+			if missing { // or after a bad release has lost them
+				l.report(failed(uint64(picture%40), http.StatusNotFound))
+			} else {
+				l.report(turnedAway(uint64(picture), status))
+			}
+		}
+		l.wait(a.between(1, 60))
+	}
+	l.hangUp()
+}
+
+// forgetful mistypes a password a few times, or leaves a program polling with an old one.
+func forgetful(a *author) {
+	if a.chance(0.4) {
+		a.visit(a.arrive(0, a.count(2, 9)), a.session(1), 2, 20)
+		return
+	}
+	attempts, passwords := a.count(2, 9), 1<<30
+	next := a.pace(0, a.between(0.05, 5))
+	if a.chance(0.6) {
+		attempts, passwords, next = a.count(20, 600), a.count(1, 6), a.pace(0, a.between(0.05, 30))
+	}
+	form, session := passwords > 6 && a.chance(0.5), a.session(0.3)
+	for range attempts {
+		l := a.dial(next(), a.service(), session)
+		request := ids.Request{Path: 1, Status: http.StatusUnauthorized, Writes: form}
+		if !form {
+			request.Credential = 1 + uint64(a.IntN(passwords))
+		}
+		l.call(request, 400)
+		l.hangUp()
+	}
+}
+
+// healthCheck connects and leaves, with or without a request or even the handshake's last step.
+func healthCheck(a *author) {
+	style, how := a.IntN(4), pick(a, clientResets, clientCloses)
+	rate := a.between(0.03, pick(a, 2.0, 15))
+	if style == 0 {
+		rate = min(rate, 3)
+	}
+	next, backends := a.pace(0, rate), pick(a, 1, 1, a.count(2, 16))
+	probe := pick(a, served(1), served(1), turnedAway(1, 401), failed(1, 404), failed(1, 503))
+	for i := range a.count(30, 900) {
+		to := endpoint(neighbour(a.server, i%backends), a.port)
+		switch style {
+		case 0:
+			a.link(tcp, next(), a.ephemeral(), to).knock(syn, 0, answered, 0)
+		case 1:
+			l := a.dial(next(), to, "")
+			l.call(probe, 200)
+			l.end(how)
+		default:
+			a.connect(next(), to).end(how)
+		}
+	}
+}
+
+// pool keeps connections ready, uses them now and then, and replaces them as they age.
+func pool(a *author) {
+	size, session, life := a.count(4, 150), a.session(0.5), a.between(10, 600)
+	unused, ramp := pick(a, 0, 0, min(1, 50/float64(size))), a.between(1e-4, 0.2)
+	for i := range size * a.count(1, 3) {
+		start := float64(i%size)*ramp + float64(i/size)*life
+		l := a.dial(start, a.service(), session)
+		for n := a.count(1, 6); !a.chance(unused) && n > 0; n-- {
+			l.call(served(a.Uint64N(20)), a.count(60, 4000))
+			l.wait(life / 8 * a.Float64())
+		}
+		l.now = max(l.now, start+life)
+		l.hangUp()
+	}
+}
+
+// streams are WebSockets, event streams and long polls, which all reconnect together after a restart.
+func streams(a *author) {
+	style, session := a.IntN(4), a.session(0.5)
+	total, period, ramp := a.count(2, 200), a.between(1, 45), a.between(1e-3, 1)
+	if style == 3 {
+		total = a.count(1, 17)
+	}
+	for i := range total {
+		l := a.dial(float64(i)*ramp, a.service(), session)
+		l.ask(a.count(200, 900))
+		if style < 2 {
+			l.reply(a.count(120, 400))
+		}
+		for range 6 {
+			l.wait(period * (0.8 + 0.4*a.Float64()))
+			switch style {
+			case 0: // pings
+				l.send(a.count(6, 200))
+				l.reply(a.count(2, 200))
+			case 1: // events
+				l.reply(a.count(10, 2000))
+			case 2: // long polls
+				l.reply(a.count(100, 2000))
+				l.report(served(7))
+				l.ask(a.count(200, 900))
+			case 3: // readings that need no answer
+				l.send(a.count(6, 600))
+			}
+		}
+		l.report(served(7))
+		l.hangUp()
+	}
+}
+
+// transfers are uploads over a poor line, and downloads that a player or a full disk holds up.
+func transfers(a *author) {
+	upload, session := a.chance(0.5), a.session(0.5)
+	for i := range a.count(1, pick(a, 14, 14, 40)) {
+		l := a.dial(a.between(0.01, 5), a.service(), session)
+		l.ask(a.count(200, 900))
+		stalls := !upload && i < 14
+		for range a.count(3, 30) {
+			if upload {
+				l.send(a.count(1200, 60000))
+			} else {
+				l.reply(a.count(10000, 190000))
+			}
+			l.stall(stalls)
+			l.wait(a.between(0.02, 6))
+			l.stall(false)
+		}
+		l.reply(200)
+		l.report(ids.Request{Path: a.Uint64(), Status: http.StatusOK, Writes: upload})
+		l.hangUp()
+	}
+}
