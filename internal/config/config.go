@@ -18,7 +18,6 @@ type Config struct {
 	Path           string // the file itself
 	StateDir       string
 	MasterKeyFile  string // never inside StateDir
-	MasterKey      string // the text of a key file, given in place of the file; usually empty
 	DatabaseURL    string // a PostgreSQL URL, or empty for SQLite in StateDir
 	SignInURL      *url.URL
 	FalseMatchRate float64 // zero leaves the choice to the verifier
@@ -122,6 +121,7 @@ type IDS struct {
 // Limits bound what clients can make the gateway hold.
 type Limits struct {
 	MaxConnections int
+	MaxAnonymous   int // connections that have carried no valid session
 	MaxHeaderBytes int
 	HeaderTimeout  time.Duration
 	StallTimeout   time.Duration
@@ -168,6 +168,7 @@ func defaults() *Config {
 		IDS:   IDS{Mode: ModeBlock, Capture: CaptureAuto, BanDuration: 10 * time.Minute, MaxBanDuration: 24 * time.Hour},
 		Limits: Limits{
 			MaxConnections: 16384,
+			MaxAnonymous:   4096,
 			MaxHeaderBytes: 64 << 10,
 			HeaderTimeout:  10 * time.Second,
 			StallTimeout:   time.Minute,

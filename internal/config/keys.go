@@ -11,7 +11,6 @@ func (d *decoder) topKeys(c *Config) keys {
 	return keys{
 		"state_dir":        value(&c.StateDir, d.path),
 		"master_key_file":  value(&c.MasterKeyFile, d.path),
-		"master_key":       value(&c.MasterKey, text),
 		"database_url":     value(&c.DatabaseURL, databaseURL),
 		"sign_in_url":      required(value(&c.SignInURL, origin)),
 		"false_match_rate": value(&c.FalseMatchRate, falseMatchRate),
@@ -54,12 +53,13 @@ func (d *decoder) topKeys(c *Config) keys {
 		}),
 
 		"limits": block(keys{
-			"max_connections": value(&c.Limits.MaxConnections, count(16, 1<<24)),
-			"max_header_size": value(&c.Limits.MaxHeaderBytes, size(4<<10, 1<<20)),
-			"header_timeout":  value(&c.Limits.HeaderTimeout, duration(100*time.Millisecond)),
-			"stall_timeout":   value(&c.Limits.StallTimeout, duration(100*time.Millisecond)),
-			"idle_timeout":    value(&c.Limits.IdleTimeout, duration(100*time.Millisecond)),
-			"shutdown_grace":  value(&c.Limits.ShutdownGrace, duration(0)),
+			"max_connections":           value(&c.Limits.MaxConnections, count(16, 1<<24)),
+			"max_anonymous_connections": value(&c.Limits.MaxAnonymous, count(16, 1<<24)),
+			"max_header_size":           value(&c.Limits.MaxHeaderBytes, size(4<<10, 1<<20)),
+			"header_timeout":            value(&c.Limits.HeaderTimeout, duration(100*time.Millisecond)),
+			"stall_timeout":             value(&c.Limits.StallTimeout, duration(100*time.Millisecond)),
+			"idle_timeout":              value(&c.Limits.IdleTimeout, duration(100*time.Millisecond)),
+			"shutdown_grace":            value(&c.Limits.ShutdownGrace, duration(0)),
 		}, nil),
 
 		"log": block(keys{

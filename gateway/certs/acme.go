@@ -1,0 +1,174 @@
+package certs
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/caddyserver/certmagic"
+	"github.com/hashicorp/go-hclog"
+	"github.com/mholt/acmez/v3/acme"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/sallyport-gateway/sallyport/internal/config"
+	"github.com/sallyport-gateway/sallyport/internal/store"
+	"github.com/sallyport-gateway/sallyport/internal/vault"
+)
+
+// ChallengeProtocol is the ALPN name under which a CA checks a TLS-ALPN-01 challenge.
+const ChallengeProtocol = "acme-tls/1"
+
+// ACMEOptions configure [NewACME].
+type ACMEOptions struct {
+	config.ACME
+	Store *store.Store
+	Vault *vault.Vault
+	Log   hclog.Logger
+
+	// The gateway's own listeners, which answer the challenges. With no HTTP there is only TLS-ALPN-01.
+	TLS, HTTP *net.TCPAddr
+}
+
+// ACME obtains and renews certificates in the background.
+type ACME struct {
+	cache  *certmagic.Cache
+	magic  *certmagic.Config
+	issuer *certmagic.ACMEIssuer
+
+	mu      sync.Mutex
+	managed map[string]context.CancelFunc
+}
+
+// LoadAuthorities reads a file of PEM certificates. With no path it returns nil, which stands for the system's.
+func LoadAuthorities(path string) (*x509.CertPool, error) {
+	if path == "" {
+		return nil, nil
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	pool := x509.NewCertPool()
+	if !pool.AppendCertsFromPEM(text) {
+		return nil, fmt.Errorf("%s holds no PEM certificate", path)
+	}
+	return pool, nil
+}
+
+// NewACME contacts nobody until [ACME.Manage].
+func NewACME(options ACMEOptions) (*ACME, error) {
+	roots, err := LoadAuthorities(options.CAFile)
+	if err != nil {
+		return nil, err
+	}
+	a := &ACME{managed: map[string]context.CancelFunc{}}
+	logger := zap.New(zapBridge{options.Log})
+	a.cache = certmagic.NewCache(certmagic.CacheOptions{
+		GetConfigForCert:   func(certmagic.Certificate) (*certmagic.Config, error) { return a.magic, nil },
+		RenewCheckInterval: options.CheckInterval,
+		Logger:             logger,
+	})
+	a.magic = certmagic.New(a.cache, certmagic.Config{Storage: &storage{store: options.Store, vault: options.Vault}, Logger: logger})
+	template := certmagic.ACMEIssuer{
+		CA: options.Directory, Email: options.Email, Agreed: true, TrustedRoots: roots, Logger: logger,
+		AltTLSALPNPort: options.TLS.Port, DisableHTTPChallenge: options.HTTP == nil,
+	}
+	// certmagic opens a port of its own unless it finds one in use.
+	if !options.TLS.IP.IsUnspecified() {
+		template.ListenHost = options.TLS.IP.String()
+	}
+	if options.HTTP != nil {
+		template.AltHTTPPort = options.HTTP.Port
+	}
+	if options.EABKeyID != "" {
+		template.ExternalAccount = &acme.EAB{KeyID: options.EABKeyID, MACKey: options.EABKey}
+	}
+	a.issuer = certmagic.NewACMEIssuer(a.magic, template)
+	a.magic.Issuers = []certmagic.Issuer{a.issuer}
+	return a, nil
+}
+
+// Manage makes hosts the whole set of names that have certificates. It does not wait for them.
+func (a *ACME) Manage(hosts []string) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for host, stop := range a.managed {
+		if !slices.Contains(hosts, host) {
+			stop()
+			delete(a.managed, host)
+			a.cache.RemoveManaged([]certmagic.SubjectIssuer{{Subject: host}})
+		}
+	}
+	for _, host := range hosts {
+		if a.managed[host] != nil {
+			continue
+		}
+		ctx, stop := context.WithCancel(context.Background())
+		a.managed[host] = stop
+		if err := a.magic.ManageAsync(ctx, []string{host}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// GetCertificate also answers TLS-ALPN-01 challenges, those that another gateway began included.
+func (a *ACME) GetCertificate(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+	return a.magic.GetCertificate(hello)
+}
+
+// AnswerChallenge reports whether the request was an HTTP-01 challenge, which it has then answered.
+func (a *ACME) AnswerChallenge(w http.ResponseWriter, r *http.Request) bool {
+	return a.issuer.HandleHTTPChallenge(w, r)
+}
+
+// Close stops all renewals.
+func (a *ACME) Close() {
+	_ = a.Manage(nil) // only adding a host can fail
+	a.cache.Stop()
+}
+
+// zapBridge sends certmagic's log to hclog.
+type zapBridge struct{ log hclog.Logger }
+
+func hclogLevel(level zapcore.Level) hclog.Level {
+	return min(hclog.Info+hclog.Level(level-zapcore.InfoLevel), hclog.Error)
+}
+
+func keysAndValues(fields []zapcore.Field) (args []any) {
+	encoder := zapcore.NewMapObjectEncoder()
+	for _, field := range fields {
+		field.AddTo(encoder)
+	}
+	for _, key := range slices.Sorted(maps.Keys(encoder.Fields)) {
+		args = append(args, key, encoder.Fields[key])
+	}
+	return args
+}
+
+func (b zapBridge) Enabled(level zapcore.Level) bool { return hclogLevel(level) >= b.log.GetLevel() }
+func (b zapBridge) Sync() error                      { return nil }
+
+func (b zapBridge) With(fields []zapcore.Field) zapcore.Core {
+	return zapBridge{b.log.With(keysAndValues(fields)...)}
+}
+
+func (b zapBridge) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zapcore.CheckedEntry {
+	if b.Enabled(entry.Level) {
+		return checked.AddCore(entry, b)
+	}
+	return checked
+}
+
+func (b zapBridge) Write(entry zapcore.Entry, fields []zapcore.Field) error {
+	b.log.Log(hclogLevel(entry.Level), entry.Message, keysAndValues(fields)...)
+	return nil
+}
