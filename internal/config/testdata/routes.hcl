@@ -30,7 +30,7 @@ route "app" {
 }
 #! repeats the one on line 23
 route "app" {
-  #! route "app" already serves app.test/app/
+  #! route "app" already serves app.test/APP/
   host = "app.test"
   path = "/APP/"
   #! cannot share a route

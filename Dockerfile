@@ -1,0 +1,22 @@
+FROM golang:1.26 AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+ARG VERSION
+RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=${VERSION}" -o /out/sallyport ./cmd/sallyport \
+ && mkdir /out/data
+
+FROM scratch
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+COPY --from=build /out/sallyport /usr/bin/sallyport
+COPY --from=build --chown=65532:65532 /out/data /data
+COPY --from=build --chown=65532:65532 /out/data /tmp
+USER 65532:65532
+ENV PATH=/usr/bin HOME=/tmp
+# config.hcl, the master key and the state live here.
+WORKDIR /data
+VOLUME /data
+EXPOSE 80 443
+ENTRYPOINT ["sallyport"]
+CMD ["serve"]
