@@ -30,9 +30,11 @@ type Starter struct {
 // Render writes the file that would stand at path, and loads it.
 func (s Starter) Render(path string) ([]byte, *Config, error) {
 	consoleRequire := slices.Clone(s.Require)
-	if route := (Route{Require: s.Require}); len(route.Traits()) == 0 {
+	route := Route{Require: s.Require}
+	if len(route.Traits()) == 0 {
 		consoleRequire = append(consoleRequire, Face)
-	} else if !route.RequiresSecret() {
+	}
+	if !route.RequiresSecret() {
 		consoleRequire = append(consoleRequire, OTP)
 	}
 	quote := func(parts ...string) string {
