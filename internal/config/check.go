@@ -113,7 +113,10 @@ func (d *decoder) checkPublicPaths(r *Route, paths []string, s Source, key strin
 }
 
 func (d *decoder) checkWhole(c *Config, top Source) {
-	if relative, err := filepath.Rel(c.StateDir, c.MasterKeyFile); err == nil && filepath.IsLocal(relative) {
+	if top.has("master_key") && top.has("master_key_file") {
+		d.fail(top, "master_key", "set master_key or master_key_file, not both")
+	}
+	if relative, err := filepath.Rel(c.StateDir, c.MasterKeyFile); err == nil && filepath.IsLocal(relative) && !top.has("master_key") {
 		key := "state_dir"
 		if top.has("master_key_file") {
 			key = "master_key_file"

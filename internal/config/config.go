@@ -18,6 +18,7 @@ type Config struct {
 	Path           string // the file itself
 	StateDir       string
 	MasterKeyFile  string // never inside StateDir
+	MasterKey      string // the text of a key file, given in place of the file; usually empty
 	DatabaseURL    string // a PostgreSQL URL, or empty for SQLite in StateDir
 	SignInURL      *url.URL
 	FalseMatchRate float64 // zero leaves the choice to the verifier

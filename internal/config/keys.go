@@ -11,6 +11,7 @@ func (d *decoder) topKeys(c *Config) keys {
 	return keys{
 		"state_dir":        value(&c.StateDir, d.path),
 		"master_key_file":  value(&c.MasterKeyFile, d.path),
+		"master_key":       value(&c.MasterKey, text),
 		"database_url":     value(&c.DatabaseURL, databaseURL),
 		"sign_in_url":      required(value(&c.SignInURL, origin)),
 		"false_match_rate": value(&c.FalseMatchRate, falseMatchRate),
