@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"math"
+	"math/cmplx"
 	"math/rand/v2"
 	"strings"
 	"sync"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/sallyport-gateway/sallyport/features/finger"
 	"github.com/sallyport-gateway/sallyport/features/imaging"
+	"github.com/sallyport-gateway/sallyport/internal/synth/faces"
+	"github.com/sallyport-gateway/sallyport/internal/synth/irises"
 	"github.com/sallyport-gateway/sallyport/internal/synth/prints"
 )
 
@@ -129,6 +132,8 @@ func TestHopelessImagesAreRefusedWithTheirCause(t *testing.T) {
 		img  *imaging.Image
 		want imaging.Cause
 	}{
+		"a face":  {faces.Sample(1, 1), imaging.WrongTrait},
+		"an eye":  {irises.Sample(1, 1), imaging.WrongTrait},
 		"empty":   {imaging.New(0, 0, 1), imaging.TooSmall},
 		"sliver":  {imaging.New(3000, 10, 1), imaging.TooSmall},
 		"black":   {imaging.New(300, 300, 1), imaging.TooDark},
@@ -146,6 +151,27 @@ func TestHopelessImagesAreRefusedWithTheirCause(t *testing.T) {
 		_, err := finger.Extract(test.img)
 		if unusable, ok := errors.AsType[*imaging.Unusable](err); !ok || unusable.Cause != test.want {
 			t.Errorf("%s: got %v, want %s", name, err, test.want)
+		}
+	}
+}
+
+// A print crowded with minutiae offers a partner for each of any other print's.
+func TestACrowdOfMinutiaeMatchesNobody(t *testing.T) {
+	r := rand.New(rand.NewPCG(4, 4))
+	spirals := make([]complex128, 160)
+	for i := range spirals {
+		spirals[i] = complex(260*r.Float64(), 300*r.Float64())
+	}
+	crowd := extract(t, draw(260, 300, func(x, y float64) float64 {
+		wave := cmplx.Rect(1, 0.68*math.Hypot(x-130, y-140))
+		for i, at := range spirals {
+			wave *= complex(x-real(at), float64(i%2*2-1)*(y-imag(at))) * 0.01
+		}
+		return 128 + 100*real(wave)/(cmplx.Abs(wave)+1e-300)
+	}))
+	for identity := range uint64(6) {
+		if score := finger.Compare(crowd, extract(t, prints.Sample(identity, 0))).Score; score > sameFinger/2 {
+			t.Errorf("finger %d scores %.1f", identity, score)
 		}
 	}
 }
@@ -223,7 +249,7 @@ func FuzzUnmarshalBinary(f *testing.F) {
 	reference := extract(f, warped(prints.Sample(0, 0), 150, 150, func(x, y float64) (float64, float64) { return x, y }))
 	f.Add(stored(f, reference))
 	f.Add([]byte{finger.Version, 0, 0, 0})
-	f.Add([]byte{finger.Version, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0, 7, 0, 7, 0, 255})
+	f.Add([]byte{finger.Version, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0})
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var template finger.Template
 		if template.UnmarshalBinary(data) != nil {

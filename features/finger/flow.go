@@ -110,7 +110,7 @@ func newFlow(r *relief) *flow {
 	votes := bearingVotes(shares)
 	near := smoothLayers(votes, width, height, bearings, nearVoteSigma)
 	far := smoothLayers(votes, width, height, bearings, farVoteSigma)
-	vec.Axpy(farVoteWeight, far, near)
+	vec.Axpy(1, far, near)
 
 	doubled := make([]float32, 2*width*height)
 	for i := range width * height {
@@ -142,18 +142,14 @@ func bearingVotes(shares []float32) []float32 {
 		vec.Axpy(1, shares[at:][:channels], usual[:])
 	}
 	var weights [bands]float32
-	total := float32(1e-12)
 	for c, share := range usual {
 		weights[c/bearings] += share
-		total += share
 	}
-	for band := range weights {
-		weights[band] = float32(math.Pow(float64(weights[band]/total), bandFavour))
-	}
+	strongest := slices.Max(weights[:]) + 1e-12
 	votes := make([]float32, len(shares)/bands)
 	for i := range len(shares) / channels {
 		for band, weight := range weights {
-			vec.Axpy(weight/slices.Max(weights[:])/2, shares[i*channels+band*bearings:][:bearings], votes[i*bearings:][:bearings])
+			vec.Axpy(weight/strongest, shares[i*channels+band*bearings:][:bearings], votes[i*bearings:][:bearings])
 		}
 	}
 	return votes

@@ -30,13 +30,12 @@ func findMinutiae(w wave, t *Template, period float32) []minutia {
 		}
 		direction := nodeDirection(skeleton, node, int(1.4*period))
 		at = w.weakestNear(at, int(period/2))
-		c := t.cellAt(at)
 		// The flow gives a steadier angle than a few pixels of skeleton, which only choose the side.
 		along := t.normalAt(at) + quarterTurn
 		if along.unit().dot(direction) < 0 {
 			along += halfTurn
 		}
-		found = append(found, minutia{at: at, direction: along, quality: c.quality})
+		found = append(found, minutia{at: at, direction: along, quality: t.cellAt(at).quality})
 	}
 	found = cancelPairs(found, period)
 	rateCrowding(found, period)

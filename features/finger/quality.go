@@ -31,11 +31,11 @@ func (p *analysis) survey() {
 // isSteady tells whether several strong ridges run side by side through a cell. An edge, a wrinkle or
 // an eyelid gives only one.
 func (p *analysis) isSteady(cell int) bool {
-	const reach, strong = margin * cellSize, 0.45
+	const reach = margin * cellSize
 	x, y := cell%p.flow.width*cellSize+cellSize/2, cell/p.flow.width*cellSize+cellSize/2
 	normal := p.flow.normal[cell].unit()
 	for distance := float32(-reach); distance <= reach; distance += 4 {
-		if p.wave.at(x+int(normal.x*distance), y+int(normal.y*distance)).squared() < strong*strong {
+		if p.wave.at(x+int(normal.x*distance), y+int(normal.y*distance)).squared() < steadyHeight*steadyHeight {
 			return false
 		}
 	}

@@ -13,16 +13,18 @@ func segment(r *relief, f *flow) []bool {
 		}
 	}
 	strong := max(quantile(swings, 0.8), minSwing)
+	// The rim of a scanner's window looks like one very strong ridge.
+	cliff := max(edgeSteepness*strong, leastCliff)
 	evidence := imaging.NewPlane(f.width, f.height)
 	for i := range evidence.Pix {
-		if r.slope.Pix[i] > edgeSteepness*strong {
+		if r.slope.Pix[i] > cliff {
 			continue
 		}
 		evidence.Pix[i] = ramp(purity.Pix[i], leastPurity, leastPurity+0.2) * ramp(swing.Pix[i]/strong, leastSwingShare, 2.5*leastSwingShare)
 	}
 	mask := make([]bool, len(evidence.Pix))
 	for i, e := range smooth(evidence, 1.6).Pix {
-		mask[i] = e > 0.45 && r.swing.Pix[i] > minSwing && r.slope.Pix[i] <= edgeSteepness*strong
+		mask[i] = e > 0.45 && r.swing.Pix[i] > minSwing && r.slope.Pix[i] <= cliff
 	}
 	dropIslands(mask, f.width)
 	return mask

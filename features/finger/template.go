@@ -6,8 +6,8 @@ import (
 	"fmt"
 )
 
-// Version changes whenever templates must be extracted again.
-const Version = 1
+// Version changes whenever templates, or the scores of their comparisons, do.
+const Version = 2
 
 const (
 	// maxCells bounds each side of a template: 1,024 pixels, or 52 mm.
@@ -48,6 +48,7 @@ func (c *cell) weight() float32 { return float32(c.quality) / 255 }
 // quarterOffset is where, from its cell's corner, a phase is sampled.
 func quarterOffset(quarter int) (x, y int) { return 2 + quarter%2*4, 2 + quarter/2*4 }
 
+// outside stands for every cell beyond a template's edge. It is never written.
 var outside cell
 
 func (t *Template) cellAt(p point) *cell {
@@ -127,7 +128,7 @@ func (t *Template) UnmarshalBinary(data []byte) error {
 	}
 	for i := range read.minutiae {
 		x, y := int(binary.BigEndian.Uint16(data)), int(binary.BigEndian.Uint16(data[2:]))
-		if x >= width*cellSize || y >= height*cellSize {
+		if x >= width*cellSize || y >= height*cellSize || read.cells[y/cellSize*width+x/cellSize].quality == 0 {
 			return errDamaged
 		}
 		read.minutiae[i] = minutia{point{float32(x), float32(y)}, angle(data[4]), data[5]}

@@ -49,7 +49,6 @@ func (a *aligner) weigh(h *alignment) *tallies {
 		}
 	}
 	a.countMinutiae(t, h, o)
-	//LAB lastFeats = [40]float32{}; for _, r := range t.regions { for i, v := range [...]float32{r.overlap, r.paired, r.fit, r.unpaired, r.parallel, r.inStep} { lastFeats[i] += v } }
 	return t
 }
 
@@ -57,9 +56,12 @@ func (a *aligner) countMinutiae(t *tallies, h *alignment, o *overlay) {
 	var probePaired, enrolledPaired [maxMinutiae]bool
 	for k, p := range h.pairs {
 		probePaired[p.probe], enrolledPaired[p.enrolled] = true, true
-		region := t.at(a.probe.minutiae[p.probe].at)
-		region.paired += sqrt(a.probe.minutiae[p.probe].weight() * a.enrolled.minutiae[p.enrolled].weight())
-		region.fit += h.fits[k]
+		m := a.probe.minutiae[p.probe]
+		// Swarms of false minutiae pair up by chance, but the ridges round them are not in step.
+		coherence, _ := o.coherence(a.probe.cellIndex(m.at))
+		trust, region := leastTrust+(1-leastTrust)*coherence, t.at(m.at)
+		region.paired += trust * sqrt(m.weight()*a.enrolled.minutiae[p.enrolled].weight())
+		region.fit += trust * h.fits[k]
 	}
 	miss := func(m minutia, cell int) {
 		if o.meetings[cell].weight > 0 {
