@@ -6,16 +6,17 @@ type cell struct{ row, column int }
 // edgeLayer describes the Canny edges of the strip by the direction in which brightness rises across
 // them. Each edge also claims its neighbours, since a thin line never falls twice on the same cells.
 func (s *strip) edgeLayer(usable *[codeRows][columns]bool) layer {
-	down, _ := wave(float32(1.5), 0)
-	around, _ := wave(float32(2), 0)
+	down, _ := wave(1, 0)
+	around, _ := wave(1.4, 0)
 	smooth := filterDown(&s.texture, down).filterAround(around)
+	const rowWeight = 0.7 // rows lie further apart than columns
 	var gx, gy, strength response
 	for row := range codeRows {
 		above, below := &smooth[max(row-1, 0)], &smooth[min(row+1, codeRows-1)]
 		for c := range columns {
 			if usable[row][c] {
 				gx[row][c] = smooth[row][wrap(c+2)] - smooth[row][wrap(c-2)]
-				gy[row][c] = (below[c] - above[c]) * T1
+				gy[row][c] = (below[c] - above[c]) * rowWeight
 				strength[row][c] = hypot(gx[row][c], gy[row][c])
 			}
 		}
@@ -25,7 +26,7 @@ func (s *strip) edgeLayer(usable *[codeRows][columns]bool) layer {
 		x, y := gx[e.row][e.column], gy[e.row][e.column]
 		for part, along := range [4]float32{x, y, (x + y) * 0.707, (x - y) * 0.707} {
 			if abs(along) < 0.38*strength[e.row][e.column] {
-				continue
+				continue // nearly along the edge, so its sign is chance
 			}
 			for c := e.column - 2; c <= e.column+2; c++ {
 				l[wrap(c)].set(e.row, part, along > 0)
@@ -34,8 +35,6 @@ func (s *strip) edgeLayer(usable *[codeRows][columns]bool) layer {
 	}
 	return l
 }
-
-var T1 = float32(0.7)
 
 // canny thins a gradient to its ridges, and keeps the strong ones with the weak ones that touch them.
 func canny(gx, gy, strength *response) []cell {
@@ -47,7 +46,7 @@ func canny(gx, gy, strength *response) []cell {
 			}
 		}
 	}
-	strong := float32(1.1) * sum / max(count, 1)
+	strong := 0.8 * sum / max(count, 1)
 	at := func(row, c int) float32 {
 		if row < 0 || row >= codeRows {
 			return 0

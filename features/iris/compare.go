@@ -8,8 +8,8 @@ const (
 	RegionInputs = 5
 )
 
-// InputNames names the inputs of a region. The Gabor and Canny inputs are evidence of agreement: about
-// 0 for different eyes or a hidden sector, and about 1 for a clear view of the same eye.
+// InputNames names the inputs of a region. The Gabor and Canny inputs are evidence of agreement: 0 for
+// a hidden sector, about 0.25 for different eyes, and about 1 for a clear view of the same eye.
 var InputNames = [RegionInputs]string{"gabor_fibres", "gabor_slants", "gabor_inner", "canny_edges", "overlap"}
 
 // Comparison is how alike two irises are.
@@ -24,6 +24,18 @@ const (
 	maxRotation   = 32 // columns to either side, or 45 degrees
 	innerRows     = 1<<(codeRows/2*bitsPerRow) - 1
 	allRows       = 1<<(codeRows*bitsPerRow) - 1
+)
+
+// Each step away from the upright, unslipped alignment must earn this much evidence.
+const (
+	turnCost = 0.12
+	slipCost = 0.3
+)
+
+// Measured on different eyes, these two centre the score and give it a spread of 1.
+const (
+	searchGain   = 2.7 // what choosing the best alignment adds to a sector by luck
+	chanceSpread = 1.42
 )
 
 // tally counts the bits that both codes know, and how many of those differ.
@@ -58,32 +70,37 @@ func countPhase(probe, enrolled *Template, sector int, a alignment) tally {
 		plus(count(&probe.layers[slantLayer], &enrolled.layers[slantLayer], sector, a, allRows))
 }
 
+func countWhole(probe, enrolled *Template, a alignment) (whole tally) {
+	for sector := range RegionCount {
+		whole = whole.plus(countPhase(probe, enrolled, sector, a))
+	}
+	return whole
+}
+
 // bestRotation finds the tilt of the head at which the whole codes agree most.
 func bestRotation(probe, enrolled *Template) int {
 	best, bestEvidence := 0, float32(-1e9)
-	for turn := -maxRotation; turn <= maxRotation; turn++ {
-		var whole tally
-		for sector := range RegionCount {
-			whole = whole.plus(countPhase(probe, enrolled, sector, alignment{turn: turn}))
-		}
-		if e := whole.evidence() - turnCost*abs(float32(turn)); e > bestEvidence {
+	try := func(turn int) {
+		if e := countWhole(probe, enrolled, alignment{turn: turn}).evidence() - turnCost*abs(float32(turn)); e > bestEvidence {
 			best, bestEvidence = turn, e
 		}
 	}
+	for turn := -maxRotation; turn <= maxRotation; turn += 2 {
+		try(turn)
+	}
+	coarse := best
+	try(coarse - 1)
+	try(coarse + 1)
 	return best
 }
-
-var turnCost, slackCost, liftCost = float32(0.1), float32(0.5), float32(0.5)
-var slack = 2
-var cw = float32(1)
 
 // bestAlignment lets one sector slip a little, as it does when the gaze or the pupil changes.
 func bestAlignment(probe, enrolled *Template, sector, rotation int) alignment {
 	best, bestEvidence := alignment{turn: rotation}, float32(-1e9)
-	for slip := -slack; slip <= slack; slip++ {
+	for slip := -1; slip <= 1; slip++ {
 		for lift := -1; lift <= 1; lift++ {
 			a := alignment{rotation + slip, lift}
-			e := countPhase(probe, enrolled, sector, a).evidence() - slackCost*abs(float32(slip)) - liftCost*abs(float32(lift))
+			e := countPhase(probe, enrolled, sector, a).evidence() - slipCost*float32(slip*slip+lift*lift)
 			if e > bestEvidence {
 				best, bestEvidence = a, e
 			}
@@ -102,10 +119,7 @@ func (t *Template) measureRedundancy() {
 			if lift == 0 && turn <= 0 {
 				continue // the rest stands for its mirror image too
 			}
-			var whole tally
-			for sector := range RegionCount {
-				whole = whole.plus(countPhase(t, t, sector, alignment{turn, lift}))
-			}
+			whole := countWhole(t, t, alignment{turn, lift})
 			correlation := whole.lead() / float32(whole.known+1)
 			t.redundancy += 2 * correlation * correlation
 		}
@@ -116,21 +130,23 @@ func (t *Template) measureRedundancy() {
 func Compare(probe, enrolled *Template) Comparison {
 	var result Comparison
 	var whole tally
+	var luck float32
+	chance := sqrt(sqrt(max(probe.redundancy*enrolled.redundancy, 1)))
+	unit := 7 * chance
 	rotation := bestRotation(probe, enrolled)
 	for sector := range RegionCount {
 		a := bestAlignment(probe, enrolled, sector, rotation)
 		of := func(l int, rows uint64) tally { return count(&probe.layers[l], &enrolled.layers[l], sector, a, rows) }
 		fibres, slants, edges := of(fibreLayer, allRows), of(slantLayer, allRows), of(cannyLayer, allRows)
 		inner := of(fibreLayer, innerRows).plus(of(slantLayer, innerRows))
-		whole = whole.plus(fibres).plus(slants)
-		if cw > 0 {
-			whole = whole.plus(edges)
-		}
+		all := fibres.plus(slants).plus(edges)
+		whole = whole.plus(all)
+		luck += searchGain * chance * sqrt(float32(all.known))
 		result.Regions[sector] = [RegionInputs]float32{
-			fibres.evidence() / 16, slants.evidence() / 16, inner.evidence() / 16, edges.evidence() / 16,
-			float32(fibres.known+slants.known) / (sectorColumns / 2 * codeRows * bitsPerRow),
+			fibres.evidence() / unit, slants.evidence() / unit, inner.evidence() / unit, edges.evidence() / unit,
+			float32(fibres.known+slants.known) / (sectorColumns * codeRows * bitsPerRow),
 		}
 	}
-	result.Score = (whole.evidence() - turnCost*abs(float32(rotation))) / sqrt(sqrt(probe.redundancy*enrolled.redundancy))
+	result.Score = ((whole.lead()-luck)/sqrt(float32(whole.known)+1) - turnCost*abs(float32(rotation))) / (chance * chanceSpread)
 	return result
 }

@@ -5,15 +5,20 @@ package iris
 type contour struct {
 	x, y  float32
 	terms [contourTerms]float32
+	// support is the share of the whole boundary along which an edge was found on the contour.
+	support float32
 }
 
-const contourTerms = 5
+const (
+	contourTerms = 5
+	contourRays  = 96
+)
 
 func harmonics(d direction) [contourTerms]float32 {
 	return [contourTerms]float32{1, d.x, d.y, d.x*d.x - d.y*d.y, 2 * d.x * d.y}
 }
 
-func contourOf(c circle) contour { return contour{c.x, c.y, [contourTerms]float32{c.r}} }
+func contourOf(c circle) contour { return contour{x: c.x, y: c.y, terms: [contourTerms]float32{c.r}} }
 
 func (c *contour) radius(d direction) float32 {
 	var r float32
@@ -44,7 +49,7 @@ type edgePoint struct {
 func (p *patch) edgePoints(c circle, open lids, reach, span int) []edgePoint {
 	var points []edgePoint
 	profile, rise := make([]float32, 2*(reach+span)+1), make([]float32, 2*reach+1)
-	for _, d := range compass(96) {
+	for _, d := range compass(contourRays) {
 		if x, y := c.x+c.r*d.x, c.y+c.r*d.y; p.hiddenAt(x, y) || open.cover(x, y) {
 			continue
 		}
@@ -95,6 +100,11 @@ func fitContour(c circle, points []edgePoint, tolerance float32, stiffness [cont
 		}
 		fit.terms = solve(normal)
 	}
+	for _, p := range points {
+		if abs(p.radius-fit.radius(p.ray)) < tolerance {
+			fit.support += 1.0 / contourRays
+		}
+	}
 	return fit
 }
 
@@ -127,19 +137,21 @@ type segmentation struct {
 // segment fits the pupil and the limbus apart, as they share neither centre nor shape. Lids and
 // boundaries are each found best once the other is known, so the boundaries are fitted twice.
 func (p *patch) segment() *segmentation {
-	field := newEdgeField(halve(p.smooth), 0.1)
+	half := halve(p.smooth)
 	pupil := p.eye.pupil.scaled(0.5)
-	pupil = field.search(compass(40), pupil.centre(), 3, 0.8*pupil.r, min(1.2*pupil.r, widestPupil*patchRadius/2)).scaled(2)
-	limbus := field.search(limbusArc(), circle{x: (pupil.x + p.eye.limbus.x) / 4, y: pupil.y / 2}, 3, 0.45*patchRadius, 0.55*patchRadius).scaled(2)
+	pupil = newEdgeField(half, 0.1).search(compass(40), pupil.centre(), 3, 0.8*pupil.r, min(1.2*pupil.r, widestPupil*patchRadius/2)).scaled(2)
+	limbus := newEdgeField(half, 0.03).search(limbusArc(), circle{x: (pupil.x + p.eye.limbus.x) / 4, y: pupil.y / 2}, 3, 0.45*patchRadius, 0.55*patchRadius).scaled(2)
 
+	// Lids usually hide the top and bottom of the limbus, which leaves its height and shape loosely determined.
+	pupilStiffness, limbusStiffness := [...]float32{0.1, 0.1, 0.1, 2, 2}, [...]float32{0.1, 0.1, 1, 30, 30}
 	s := &segmentation{lids: lids{upper: parabola{height: limbus.y - 0.6*limbus.r}, lower: parabola{height: limbus.y + 0.85*limbus.r}}}
 	for pass := range 2 {
-		s.pupil = fitContour(pupil, p.edgePoints(pupil, s.lids, 4, 2), float32(1.2), [...]float32{0.1, 0.1, 0.1, float32(2), float32(2)})
+		s.pupil = fitContour(pupil, p.edgePoints(pupil, s.lids, 4, 2), 1.2, pupilStiffness)
 		pupil = s.pupil.circle()
 		if pass == 0 {
 			limbus.y = (limbus.y + pupil.y) / 2
 		}
-		s.limbus = fitContour(limbus, p.edgePoints(limbus, s.lids, 6, 4), float32(2), [...]float32{0.1, 0.1, float32(1), float32(30), float32(30)})
+		s.limbus = fitContour(limbus, p.edgePoints(limbus, s.lids, 6, 3), 1.5, limbusStiffness)
 		limbus = s.limbus.circle()
 		if pass == 0 {
 			s.shade = p.measureShading(pupil, limbus)

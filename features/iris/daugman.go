@@ -17,6 +17,11 @@ func (c circle) scaled(factor float32) circle {
 // centre returns the circle's centre as a circle of no size.
 func (c circle) centre() circle { return circle{x: c.x, y: c.y} }
 
+// near reports whether two circles differ by less than a share of the larger radius.
+func (c circle) near(o circle, share float32) bool {
+	return hypot(c.x-o.x, c.y-o.y)+1.5*abs(c.r-o.r) < share*max(c.r, o.r)
+}
+
 // edgeField is an image's gradient, relative to its brightness and saturating at unit length, so that
 // exposure does not matter and a few lashes cannot outweigh a faint but complete boundary.
 type edgeField struct {
@@ -44,7 +49,7 @@ func newEdgeField(p *imaging.Plane, halfContrast float32) *edgeField {
 // pupilArc is the whole circle; limbusArc leaves out what the lids usually cover.
 func pupilArc() []direction { return compass(24) }
 func limbusArc() []direction {
-	return slices.DeleteFunc(compass(48), func(d direction) bool { return d.y < -0.45 || d.y > 0.8 })
+	return slices.DeleteFunc(compass(64), func(d direction) bool { return d.y < -0.3 || d.y > 0.72 })
 }
 
 // ring is an arc of one radius laid on the pixel grid.
@@ -79,20 +84,28 @@ func (f *edgeField) daugman(x, y int, points ring) float32 {
 }
 
 // search maximises the operator over radii from least to most, and over centres that lie within
-// reach pixels of the given one. If that is a circle, the result stays clear of its blurred edge.
+// reach pixels of the given one. If that is a circle, the result should nest with it: distant centres
+// count against it, and so does a slope halfway between the two, which would make them one blurred edge.
 func (f *edgeField) search(arc []direction, centre circle, reach, least, most float32) circle {
-	const clearance = 2.5
+	const (
+		usualOffset = 0.08 // between the centres of pupil and limbus, in iris radii
+		usualSlope  = 0.4  // many irises brighten outwards
+	)
 	best := circle{centre.x, centre.y, least, -1}
 	cx, cy, span := round(centre.x), round(centre.y), round(reach)
 	for r := least; r <= most; r += max(0.5, 0.04*r) {
-		points := newRing(arc, r)
+		points, between := newRing(arc, r), newRing(arc, (r+centre.r)/2)
 		for dy := -span; dy <= span; dy++ {
 			for dx := -span; dx <= span; dx++ {
-				offset := hypot(float32(cx+dx)-centre.x, float32(cy+dy)-centre.y)
-				if dx*dx+dy*dy > span*span+span || (centre.r > 0 && abs(r-centre.r)-offset < clearance) {
+				if dx*dx+dy*dy > span*span+span {
 					continue
 				}
-				if score := f.daugman(cx+dx, cy+dy, points); score > best.score {
+				score := f.daugman(cx+dx, cy+dy, points)
+				if score > best.score && centre.r > 0 {
+					offset := hypot(float32(cx+dx)-centre.x, float32(cy+dy)-centre.y)
+					score -= 1.5*max(f.daugman(cx+dx/2, cy+dy/2, between)-usualSlope, 0) + 3*max(offset/max(r, centre.r)-usualOffset, 0)
+				}
+				if score > best.score {
 					best = circle{float32(cx + dx), float32(cy + dy), r, score}
 				}
 			}

@@ -1,6 +1,10 @@
 package iris
 
-import "math"
+import (
+	"math"
+
+	"github.com/sallyport-gateway/sallyport/internal/vec"
+)
 
 // codeRows is the number of depths at which the strip is described.
 const codeRows = 16
@@ -34,7 +38,7 @@ func filterDown(src *[stripRows][columns]float32, taps []float32) *response {
 	for row := range out {
 		for i, tap := range taps {
 			if from := 2*row + i - len(taps)/2; from >= 0 && from < stripRows {
-				addScaled(out[row][:], src[from][:], tap)
+				vec.Axpy(tap, src[from][:], out[row][:])
 			}
 		}
 	}
@@ -49,39 +53,33 @@ func (r *response) filterAround(taps []float32) *response {
 		copy(twice[:], r[row][:])
 		copy(twice[columns:], r[row][:])
 		for i, tap := range taps {
-			addScaled(out[row][:], twice[wrap(i-len(taps)/2):][:columns], tap)
+			vec.Axpy(tap, twice[wrap(i-len(taps)/2):][:columns], out[row][:])
 		}
 	}
 	return out
-}
-
-func addScaled(dst, src []float32, scale float32) {
-	for i, v := range src[:len(dst)] {
-		dst[i] += scale * v
-	}
 }
 
 // plus returns r + scale*other.
 func (r *response) plus(scale float32, other *response) *response {
 	out := *r
 	for row := range out {
-		addScaled(out[row][:], other[row][:], scale)
+		vec.Axpy(scale, other[row][:], out[row][:])
 	}
 	return &out
 }
 
 // fibres returns the real and imaginary parts of a Gabor filter whose wave runs around the iris.
-func (s *strip) fibres(wavelength, depthSigma float32) (re, im *response) {
-	bell, _ := wave(depthSigma, 0)
-	even, odd := wave(float32(0.4)*wavelength, wavelength)
+func (s *strip) fibres(wavelength float32) (re, im *response) {
+	bell, _ := wave(1.5, 0)
+	even, odd := wave(0.5*wavelength, wavelength)
 	smoothed := filterDown(&s.texture, bell)
 	return smoothed.filterAround(even), smoothed.filterAround(odd)
 }
 
 // slants returns the parts of the two Gabor filters whose waves run diagonally.
 func (s *strip) slants(around, down float32) [4]*response {
-	evenDown, oddDown := wave(float32(0.4)*down, down)
-	even, odd := wave(float32(0.4)*around, around)
+	evenDown, oddDown := wave(0.3*down, down)
+	even, odd := wave(0.3*around, around)
 	a, b := filterDown(&s.texture, evenDown), filterDown(&s.texture, oddDown)
 	ae, ao, be, bo := a.filterAround(even), a.filterAround(odd), b.filterAround(even), b.filterAround(odd)
 	return [4]*response{ae.plus(-1, bo), ao.plus(1, be), ae.plus(1, bo), ao.plus(-1, be)}
@@ -93,10 +91,9 @@ func (s *strip) usable() *[codeRows][columns]bool {
 	around, _ := wave(3, 0)
 	share := filterDown(&s.visible, down).filterAround(around)
 	cells := new([codeRows][columns]bool)
-	least := float32(0.6)
 	for row := range cells {
 		for c, v := range &share[row] {
-			cells[row][c] = v > least
+			cells[row][c] = v > 0.6
 		}
 	}
 	return cells
@@ -114,7 +111,7 @@ func phaseLayer(parts [4]*response, usable *[codeRows][columns]bool) layer {
 				}
 			}
 		}
-		fragile := float32(0.4) * sum / max(count, 1)
+		fragile := 0.2 * sum / max(count, 1)
 		for row := range r {
 			for c, v := range &r[row] {
 				if usable[row][c] && abs(v) > fragile {

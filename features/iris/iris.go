@@ -12,32 +12,68 @@ import (
 )
 
 const (
-	// searchSide is the side of a square with about as many pixels as the frame in which the eye is sought.
+	// searchSide is the side of a square with about as many pixels as the frame in which the eye is first sought.
 	searchSide = 140
-	// leastRadius is the smallest iris, in the image's pixels, that shows any texture.
-	leastRadius = 20
+	// mostAttempts bounds how many candidates in one frame are segmented.
+	mostAttempts = 3
 )
 
 // Extract returns the template of the eye in the image, or *imaging.Unusable if it must be taken again.
 // It is safe for concurrent use.
 func Extract(img *imaging.Image) (*Template, error) {
-	factor := max(1, round(sqrt(float32(img.Width*img.Height))/searchSide))
+	whole := image.Rect(0, 0, img.Width, img.Height)
+	factor := max(1, round(side(img)/searchSide))
 	if min(img.Width, img.Height) < max(3*leastRadius, 24*factor) {
 		return nil, retake(imaging.TooSmall)
 	}
-	frame := shrink(img, image.Rect(0, 0, img.Width, img.Height), factor)
-	levels := newPyramid(frame)
-	found := levels.locate(levels.candidates(5))
-	if found.score() < 0.2 {
-		return nil, retake(imaging.NoEye)
+	frame := shrink(img, whole, factor)
+	if err := checkExposure(frame); err != nil {
+		return nil, err
 	}
-	p := newPatch(img, eye{found.pupil.scaled(float32(factor)), found.limbus.scaled(float32(factor))})
-	s := p.segment()
-	sheet := p.unwrap(s)
-	if sheet.visibleShare() < 0.15 {
+	best := findEye(img, frame, factor)
+	if factor > 2 && (best.likeness < clearLikeness || best.pupilRadius() < 4*float32(factor)) {
+		// The eye may be a small part of a large picture.
+		if closer := findEye(img, shrink(img, whole, factor/2), factor/2); closer.likeness > best.likeness {
+			best = closer
+		}
+	}
+	if err := best.checkSubject(img, frame); err != nil {
+		return nil, err
+	}
+	sheet := best.patch.unwrap(best.segmentation)
+	if sheet.visibleShare() < leastVisible {
 		return nil, retake(imaging.EyeClosed)
 	}
 	return encode(sheet), nil
 }
 
-func retake(cause imaging.Cause) error { return &imaging.Unusable{Cause: cause} }
+func side(img *imaging.Image) float32 { return sqrt(float32(img.Width * img.Height)) }
+
+// finding is a segmented candidate. Its zero value says that there was none.
+type finding struct {
+	patch        *patch
+	segmentation *segmentation
+	radius       float32 // of the iris, in the image's pixels
+	likeness     float32 // to an eye
+	edgeWidth    float32 // of the pupil's boundary, in patch pixels
+}
+
+func (f *finding) pupilRadius() float32 { return f.radius * f.patch.eye.pupil.r / patchRadius }
+
+// findEye segments the candidates in a frame, which is the image shrunk by factor, until one is clearly an eye.
+func findEye(img *imaging.Image, frame *imaging.Plane, factor int) finding {
+	var best finding
+	eyes := locate(frame)
+	for _, e := range eyes[:min(len(eyes), mostAttempts)] {
+		e.pupil, e.limbus = e.pupil.scaled(float32(factor)), e.limbus.scaled(float32(factor))
+		f := finding{patch: newPatch(img, e), radius: e.limbus.r}
+		f.segmentation = f.patch.segment()
+		if f.assess(); f.likeness > best.likeness {
+			best = f
+		}
+		if best.likeness >= clearLikeness {
+			break
+		}
+	}
+	return best
+}

@@ -12,7 +12,10 @@ type lids struct{ upper, lower parabola }
 
 func (l lids) cover(x, y float32) bool { return y < l.upper.at(x) || y > l.lower.at(x) }
 
-const shadingRings = 10
+const (
+	shadingRings = 10
+	leastSpread  = 4 // keeps a smooth iris from making every speck an outlier
+)
 
 // shading is how bright this iris is where nothing covers it.
 type shading struct {
@@ -60,7 +63,7 @@ func (p *patch) measureShading(pupil, limbus circle) shading {
 	for _, q := range probes {
 		values = append(values, abs(q.value-s.expected(q.x, q.depth)))
 	}
-	s.spread = 1.48*median(values) + float32(3)
+	s.spread = 1.48*median(values) + leastSpread
 	return s
 }
 
@@ -70,10 +73,14 @@ const lidGrid = patchSize / 2
 // findLids picks the two parabolas that best cut off the pixels that do not look like this iris,
 // and that best follow an edge. Regions find a lid under thick lashes; edges find one as grey as the iris.
 func (p *patch) findLids(pupil, limbus circle, shade *shading) lids {
+	const (
+		foreign    = 2.3 // spreads from the iris's brightness at which a pixel is likelier covered than not
+		edgeWeight = 1.67
+		margin     = 2
+	)
 	half := halve(p.smooth)
 	// above[y][x] is the evidence of covering in column x down to row y.
 	var above, edge [lidGrid][lidGrid]float32
-	th, ew := float32(1.8), float32(3)
 	for y := 1; y < lidGrid-1; y++ {
 		above[y] = above[y-1]
 		for x := range lidGrid {
@@ -85,12 +92,12 @@ func (p *patch) findLids(pupil, limbus circle, shade *shading) lids {
 			v := half.Row(y)[x]
 			departure := abs(v-shade.expected(px, inner/(inner+outer))) / shade.spread
 			if inner < 0 {
-				departure = th + (v-0.7*shade.rings[1])/shade.spread
-				departure = max(departure, th-0.3)
+				// Only brightness shows a lid over the pupil, and lashes there are invisible.
+				departure = foreign + max((v-0.7*shade.rings[1])/shade.spread, -0.3)
 			}
-			above[y][x] += min(max(departure-th, -1), 1)
+			above[y][x] += min(max(departure-foreign, -1), 1)
 			rise := abs(half.Row(y + 1)[x]-half.Row(y - 1)[x]) / shade.spread
-			edge[y][x] = ew * (min(rise, 4) - 1) / 3
+			edge[y][x] = edgeWeight * (min(rise, 4) - 1)
 		}
 	}
 	var upper, lower [lidGrid][lidGrid]float32
@@ -104,8 +111,8 @@ func (p *patch) findLids(pupil, limbus circle, shade *shading) lids {
 		upper: bestParabola(&upper, limbus.y-1.1*limbus.r, pupil.y, []float32{0.002, 0.004, 0.006, 0.009}),
 		lower: bestParabola(&lower, pupil.y+0.6*pupil.r, limbus.y+1.1*limbus.r, []float32{-0.001, -0.003, -0.005}),
 	}
-	l.upper.height += float32(3)
-	l.lower.height -= float32(2)
+	l.upper.height += margin
+	l.lower.height -= margin
 	return l
 }
 

@@ -10,23 +10,29 @@ import (
 // The pupil's radius as a share of the iris's, from bright light to darkness.
 const (
 	narrowestPupil = 0.17
+	widePupil      = 0.63 // beyond it, the collarette or a halo can pass for the limbus, so both sides get a hearing
 	widestPupil    = 0.76
 )
 
-// eye is a pupil and the limbus, which is the iris's outer boundary.
-type eye struct{ pupil, limbus circle }
+// leastEyeScore is the weakest pair of circles that is worth segmenting.
+const leastEyeScore = 0.25
 
-func (e eye) score() float32 { return sqrt(max(e.pupil.score, 0) * max(e.limbus.score, 0)) }
+// eye is a pupil and the limbus, which is the iris's outer boundary.
+type eye struct {
+	pupil, limbus circle
+	score         float32
+}
 
 // pyramid holds the frame at full, half, quarter size and so on. Its circles are in full-size pixels.
 type pyramid []*edgeField
 
-func newPyramid(frame *imaging.Plane) pyramid {
-	var levels pyramid
+// newPyramids returns one pyramid for the pupil's sharp edge, and one for the limbus, which is faint in infrared.
+func newPyramids(frame *imaging.Plane) (sharp, faint pyramid) {
 	for p := frame; min(p.Width, p.Height) >= 12; p = halve(p) {
-		levels = append(levels, newEdgeField(opened(p, 1), 0.06))
+		matte := opened(p, 1)
+		sharp, faint = append(sharp, newEdgeField(matte, 0.05)), append(faint, newEdgeField(matte, 0.02))
 	}
-	return levels
+	return sharp, faint
 }
 
 // candidates returns the n best distinct dark discs of any size.
@@ -42,7 +48,7 @@ func (p pyramid) candidates(n int) []circle {
 	}
 	slices.SortFunc(all, func(a, b circle) int { return cmp.Compare(b.score, a.score) })
 	for _, c := range all {
-		same := func(b circle) bool { return hypot(b.x-c.x, b.y-c.y)+1.5*abs(b.r-c.r) < 0.7*max(b.r, c.r) }
+		same := func(b circle) bool { return b.near(c, 0.7) }
 		if len(best) < n && !slices.ContainsFunc(best, same) {
 			best = append(best, c)
 		}
@@ -66,21 +72,44 @@ func (p pyramid) search(arc []direction, centre circle, reach, least, most float
 	return best
 }
 
-// locate returns the best pair of nested circles. Each dark disc is tried as the pupil, which stands
+// locate returns distinct pairs of nested circles, best first. Each dark disc is tried as the pupil, which stands
 // out in infrared, and as the iris, which stands out in visible light.
-func (p pyramid) locate(discs []circle) eye {
-	var best eye
+func locate(frame *imaging.Plane) []eye {
+	var eyes []eye
+	sharp, faint := newPyramids(frame)
 	whole, sides := pupilArc(), limbusArc()
-	for _, disc := range discs {
-		pupil := p.search(whole, disc.centre(), 0.12*disc.r, 0.88*disc.r, 1.14*disc.r)
-		asPupil := eye{pupil, p.search(sides, pupil, 0.3*pupil.r, pupil.r/widestPupil, pupil.r/narrowestPupil)}
-		limbus := p.search(sides, disc.centre(), 0.15*disc.r, 0.88*disc.r, 1.14*disc.r)
-		asIris := eye{p.search(whole, limbus, 0.15*limbus.r, narrowestPupil*limbus.r, widestPupil*limbus.r), limbus}
-		for _, e := range []eye{asPupil, asIris} {
-			if e.score() > best.score() {
-				best = e
-			}
+	consider := func(pupil, limbus circle) {
+		score := sqrt(max(pupil.score, 0)*max(limbus.score, 0)) * pupilDepth(sharp[0].Plane, pupil, limbus)
+		known := func(e eye) bool { return e.pupil.near(pupil, 0.15) && e.limbus.near(limbus, 0.15) }
+		if score > leastEyeScore && !slices.ContainsFunc(eyes, known) {
+			eyes = append(eyes, eye{pupil, limbus, score})
 		}
 	}
-	return best
+	for _, disc := range sharp.candidates(5) {
+		pupil := sharp.search(whole, disc.centre(), 0.12*disc.r, 0.88*disc.r, 1.14*disc.r)
+		consider(pupil, faint.search(sides, pupil, 0.3*pupil.r, pupil.r/widePupil, pupil.r/narrowestPupil))
+		consider(pupil, faint.search(sides, pupil, 0.2*pupil.r, pupil.r/widestPupil, pupil.r/widePupil))
+		limbus := faint.search(sides, disc.centre(), 0.15*disc.r, 0.88*disc.r, 1.14*disc.r)
+		consider(faint.search(whole, limbus, 0.15*limbus.r, narrowestPupil*limbus.r, widestPupil*limbus.r), limbus)
+	}
+	slices.SortFunc(eyes, func(a, b eye) int { return cmp.Compare(b.score, a.score) })
+	return eyes
+}
+
+// pupilDepth is 1 if the pupil is clearly darker than the iris, and falls to 0 as the difference becomes
+// small beside that between iris and sclera, as it is when both circles lie within the real pupil.
+func pupilDepth(frame *imaging.Plane, pupil, limbus circle) float32 {
+	inside := ringMedian(frame, pupil, 0.5*pupil.r)
+	between := ringMedian(frame, pupil, (pupil.r+limbus.r)/2)
+	outside := ringMedian(frame, limbus, 1.2*limbus.r)
+	return min(max(between-inside, 0)/(0.08*max(outside-inside, 1)), 1)
+}
+
+// ringMedian is the typical brightness at a distance from a circle's centre, where lids seldom reach.
+func ringMedian(p *imaging.Plane, c circle, distance float32) float32 {
+	var values []float32
+	for _, d := range limbusArc() {
+		values = append(values, p.Sample(c.x+distance*d.x, c.y+distance*d.y))
+	}
+	return median(values)
 }

@@ -42,6 +42,7 @@ func newPatch(img *imaging.Image, found eye) *patch {
 	p.eye = eye{
 		pupil:  circle{centre + (found.pupil.x-found.limbus.x)/step, centre + (found.pupil.y-found.limbus.y)/step, found.pupil.r / step, found.pupil.score},
 		limbus: circle{centre, centre, patchRadius, found.limbus.score},
+		score:  found.score,
 	}
 	p.levelBrightness()
 	p.fillReflections()
@@ -50,12 +51,7 @@ func newPatch(img *imaging.Image, found eye) *patch {
 }
 
 func (p *patch) levelBrightness() {
-	var values []float32
-	radius := (p.eye.pupil.r + patchRadius) / 2
-	for _, d := range limbusArc() {
-		values = append(values, p.grey.Sample(p.eye.pupil.x+radius*d.x, p.eye.pupil.y+radius*d.y))
-	}
-	p.level = median(values)
+	p.level = ringMedian(p.grey, p.eye.pupil, (p.eye.pupil.r+patchRadius)/2)
 	gain := patchBrightness / max(p.level, 1)
 	for i := range p.grey.Pix {
 		p.grey.Pix[i] *= gain
@@ -71,7 +67,7 @@ func (p *patch) fillReflections() {
 	for y := halo; y < patchSize-halo; y++ {
 		row, behind := p.grey.Row(y), background.Row(y/2)
 		for x := halo; x < patchSize-halo; x++ {
-			if row[x] > 1.35*patchBrightness && row[x] > behind[x/2]+0.55*patchBrightness {
+			if row[x] > 1.35*patchBrightness && p.onIris(x, y) && row[x] > behind[x/2]+0.55*patchBrightness {
 				spots = append(spots, y*patchSize+x)
 			}
 		}
@@ -85,6 +81,11 @@ func (p *patch) fillReflections() {
 			}
 		}
 	}
+}
+
+// onIris stops short of the limbus, where a sliver of sclera would pass for a reflection.
+func (p *patch) onIris(x, y int) bool {
+	return hypot(float32(x)-p.eye.limbus.x, float32(y)-p.eye.limbus.y) < 0.85*patchRadius
 }
 
 // hiddenAt also reports points outside the patch.

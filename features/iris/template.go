@@ -7,7 +7,7 @@ import (
 )
 
 // Version changes whenever templates must be rebuilt from their images.
-const Version = 1
+const Version = 2
 
 // The layers of a template.
 const (
@@ -44,10 +44,11 @@ type Template struct {
 func encode(s *strip) *Template {
 	t := new(Template)
 	usable := s.usable()
-	fineRe, fineIm := s.fibres(float32(12), float32(1.5))
-	coarseRe, coarseIm := s.fibres(float32(24), float32(1.5))
+	// Wavelengths are in columns and rows of the strip.
+	fineRe, fineIm := s.fibres(9)
+	coarseRe, coarseIm := s.fibres(32)
 	t.layers[fibreLayer] = phaseLayer([4]*response{fineRe, fineIm, coarseRe, coarseIm}, usable)
-	t.layers[slantLayer] = phaseLayer(s.slants(float32(18), float32(12)), usable)
+	t.layers[slantLayer] = phaseLayer(s.slants(13, 9), usable)
 	t.layers[cannyLayer] = s.edgeLayer(usable)
 	t.measureRedundancy()
 	return t

@@ -13,8 +13,10 @@ type strip struct {
 }
 
 func (p *patch) unwrap(s *segmentation) *strip {
-	innermost, outermost := float32(0.04), float32(0.92)
-	dark, bright := float32(3.5), float32(5)
+	const (
+		innermost, outermost = 0.04, 0.92 // clear of the blur of both boundaries
+		dark, bright         = 3.5, 5     // in spreads
+	)
 	out := new(strip)
 	for column, d := range compass(columns) {
 		x0, y0 := s.pupil.point(d)
@@ -39,8 +41,7 @@ func (p *patch) unwrap(s *segmentation) *strip {
 // flatten takes the running mean of the visible pixels out of each row, so that neither shadows nor
 // the borders of the mask leave edges, and evens out the contrast, so that no lash dominates.
 func (s *strip) flatten() {
-	reach := 12
-	soft := float32(1)
+	const reach = 7
 	for row := range stripRows {
 		values, visible := s.texture[row], &s.visible[row]
 		var sum, count float32
@@ -50,7 +51,7 @@ func (s *strip) flatten() {
 		for c := range columns {
 			sum, count = sum+values[wrap(c+reach)], count+visible[wrap(c+reach)]
 			v := visible[c] * (values[c] - sum/max(count, 1))
-			s.texture[row][c] = v / sqrt(1+soft*v*v)
+			s.texture[row][c] = v / sqrt(1+0.3*v*v)
 			sum, count = sum-values[wrap(c-reach)], count-visible[wrap(c-reach)]
 		}
 	}
