@@ -1,0 +1,70 @@
+package face
+
+import (
+	"github.com/sallyport-gateway/sallyport/features/face/internal/describe"
+	"github.com/sallyport-gateway/sallyport/features/face/internal/warp"
+	"github.com/sallyport-gateway/sallyport/internal/vec"
+)
+
+// The shape of the regional evidence. The regions are strips of the face from forehead to chin.
+const (
+	RegionCount  = describe.Bands
+	RegionInputs = 5
+)
+
+// InputNames names a region's inputs. The embedding's are the same in every region, and 0 without the pack.
+var InputNames = [RegionInputs]string{"gabor_symmetric", "gabor_asymmetric", "overlap", "embedding_score", "embedding_closeness"}
+
+// Comparison is the evidence that two templates show one person.
+type Comparison struct {
+	// Score is higher for closer faces. Between different people who look alike it lies near 0, give or take about 1.
+	Score   float32
+	Regions [RegionCount][RegionInputs]float32
+	// Pack is set if both templates hold an embedding.
+	Pack bool
+}
+
+const (
+	// How the two sides of a face differ depends more on pose and light than what they share does.
+	asymmetricWeight = 0.3
+	// The mean and deviation of the Gabor similarity between different people who were photographed alike.
+	gaborMean, gaborDeviation = 0.025, 0.045
+	// The deviation of the embedding's distance between such people, as a share of their spacing.
+	distanceDeviation = 0.1
+	// With the pack, the Gabor score counts this much beside the embedding's. The sum is divided by its own deviation.
+	gaborWeight, sumDeviation = 0.35, 1.2
+)
+
+// Compare weighs the evidence that two templates show one person. Their order does not matter.
+func Compare(probe, enrolled *Template) (c Comparison) {
+	var similarity, shared, whole float32
+	for b := range c.Regions {
+		p, e := &probe.bands[b], &enrolled.bands[b]
+		symmetric, asymmetric := cosine(p.parts[0], e.parts[0]), cosine(p.parts[1], e.parts[1])
+		overlap, size := float32(min(p.seen, e.seen))/255, float32(len(p.parts[0]))
+		similarity += overlap * size * (symmetric + asymmetricWeight*(asymmetric-symmetric))
+		shared, whole = shared+overlap*size, whole+size
+		c.Regions[b] = [RegionInputs]float32{3 * symmetric, 3 * asymmetric, overlap}
+	}
+	// The less of the two faces is seen, the more they can agree by chance.
+	c.Score = (similarity/warp.Sqrt(shared*whole+1) - gaborMean) / gaborDeviation
+	if c.Pack = probe.HasEmbedding() && enrolled.HasEmbedding(); !c.Pack {
+		return c
+	}
+	difference := probe.embedding.Vector
+	vec.Axpy(-1, enrolled.embedding.Vector[:], difference[:])
+	distance := warp.Sqrt(vec.Dot(difference[:], difference[:]))
+	score := (1 - 2*distance/(probe.embedding.Spacing+enrolled.embedding.Spacing)) / distanceDeviation
+	for b := range c.Regions {
+		c.Regions[b][3], c.Regions[b][4] = score/4, 4*(0.7-distance)
+	}
+	c.Score = (score + gaborWeight*c.Score) / sumDeviation
+	return c
+}
+
+func cosine(a, b []float32) float32 {
+	if len(a) != len(b) {
+		return 0 // one of the templates is the zero value
+	}
+	return vec.Dot(a, b) / warp.Sqrt(vec.Dot(a, a)*vec.Dot(b, b)+1)
+}

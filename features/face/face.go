@@ -1,0 +1,147 @@
+// Package face turns a photograph of a face into a template, and compares templates.
+//
+// Start with [Extract] and [Compare], which need nothing installed. An [Extractor] also uses the face pack when
+// it is there: the pack's embedding then joins the Gabor features as evidence, and expressions can be read.
+package face
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+
+	"github.com/sallyport-gateway/sallyport/features/face/internal/describe"
+	"github.com/sallyport-gateway/sallyport/features/face/internal/warp"
+	"github.com/sallyport-gateway/sallyport/features/face/pack"
+	"github.com/sallyport-gateway/sallyport/features/imaging"
+)
+
+// Version changes whenever templates or their comparison do, the shipped model included.
+const Version = 1
+
+// ErrNoPack is the error for work that only the face pack can do.
+var ErrNoPack = errors.New("the face pack is not installed: add it with `sallyport models add`")
+
+// Extract returns the template of the one face in an image, without the face pack.
+// The error is an *imaging.Unusable if the picture must be taken again.
+func Extract(img *imaging.Image) (*Template, error) { return NewExtractor("").Extract(img) }
+
+// Extract is the package's Extract with this model.
+func (m *Model) Extract(img *imaging.Image) (*Template, error) {
+	return NewExtractor("").WithModel(m).Extract(img)
+}
+
+// Extractor makes templates with the face pack whenever its folder holds one. It is safe for concurrent use.
+type Extractor struct {
+	model func() (*Model, error)
+	pack  *installedPack
+}
+
+// NewExtractor returns an extractor that looks for the pack in a folder, which may be "" for none.
+// Nothing is loaded until it is needed.
+func NewExtractor(modelsDir string) *Extractor {
+	return &Extractor{model: shipped, pack: &installedPack{dir: modelsDir}}
+}
+
+// WithModel returns an extractor with the same pack, and another model in place of the shipped one.
+func (e *Extractor) WithModel(m *Model) *Extractor {
+	return &Extractor{model: func() (*Model, error) { return m, nil }, pack: e.pack}
+}
+
+// HasPack reports whether the face pack is installed now.
+func (e *Extractor) HasPack() bool { return pack.Installed(e.pack.dir) }
+
+// Version changes when templates must be made again from their images, as after adding the pack.
+func (e *Extractor) Version() string {
+	if e.HasPack() {
+		return strconv.Itoa(Version) + "+" + pack.Release
+	}
+	return strconv.Itoa(Version)
+}
+
+// Extract returns the template of the one face in an image.
+// The error is an *imaging.Unusable if the picture must be taken again.
+func (e *Extractor) Extract(img *imaging.Image) (*Template, error) {
+	s, err := e.sight(img)
+	if err != nil {
+		return nil, err
+	}
+	return s.template(), nil
+}
+
+// Read is Extract that also reads the expression of the same face. It needs the face pack.
+func (e *Extractor) Read(img *imaging.Image) (*Template, pack.Expressions, error) {
+	s, err := e.sight(img)
+	if err == nil && s.pack == nil {
+		err = ErrNoPack
+	}
+	if err != nil {
+		return nil, pack.Expressions{}, err
+	}
+	return s.template(), s.pack.Expressions(img, s.pose), nil
+}
+
+// Pose returns how the coordinates of the one face in an image lie in it, as the pack's networks take it.
+func (e *Extractor) Pose(img *imaging.Image) (warp.Affine, error) {
+	s, err := e.sight(img)
+	if err != nil {
+		return warp.Affine{}, err
+	}
+	return s.pose, nil
+}
+
+// sighting is a face that has been found and has passed the quality checks.
+type sighting struct {
+	model   *Model
+	pack    *pack.Pack // nil without one
+	image   *imaging.Image
+	aligned *describe.Aligned
+	pose    warp.Affine
+}
+
+func (e *Extractor) sight(img *imaging.Image) (*sighting, error) {
+	s := &sighting{image: img}
+	var err error
+	if s.model, err = e.model(); err != nil {
+		return nil, err
+	}
+	if s.pack, err = e.pack.open(); err != nil {
+		return nil, err
+	}
+	if cause := s.find(); cause != "" {
+		return nil, &imaging.Unusable{Cause: cause}
+	}
+	return s, nil
+}
+
+func (s *sighting) template() *Template {
+	t := newTemplate(s.aligned.Describe(), &s.model.Projection)
+	if s.pack != nil {
+		t.embedding = newEmbedding(s.pack.Embed(s.image, s.pose), s.model.Spacing)
+	}
+	return t
+}
+
+// installedPack loads the pack the first time that it is both present and needed.
+type installedPack struct {
+	dir    string
+	mutex  sync.Mutex
+	loaded *pack.Pack
+}
+
+// open returns nil if no pack is installed. A damaged one is an error, never a reason to match without it.
+func (p *installedPack) open() (*pack.Pack, error) {
+	if !pack.Installed(p.dir) {
+		return nil, nil
+	}
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.loaded == nil {
+		loaded, err := pack.Open(pack.Path(p.dir))
+		if err != nil {
+			return nil, fmt.Errorf("loading the face pack: %w", err)
+		}
+		p.loaded = loaded
+	}
+	return p.loaded, nil
+}

@@ -1,0 +1,88 @@
+package face
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/sallyport-gateway/sallyport/features/face/internal/describe"
+	"github.com/sallyport-gateway/sallyport/features/face/internal/locate"
+	"github.com/sallyport-gateway/sallyport/features/face/internal/warp"
+	"github.com/sallyport-gateway/sallyport/features/imaging"
+	"github.com/sallyport-gateway/sallyport/internal/conv"
+)
+
+const (
+	// The locator's log-odds at which something is a face, and at which it is one beyond doubt.
+	// Only the second kind can be a second person, so that clutter does not refuse the first.
+	likelyFace, sureFace = 2, 6
+	// A face under this share of the largest one's size is a bystander or a picture on the wall.
+	bystanderShare = 0.45
+
+	smallestImage = 48
+	// smallestFace is the least distance between the pupils, in pixels.
+	smallestFace = 24
+)
+
+// find locates and aligns the face, or returns why the picture must be taken again.
+func (s *sighting) find() imaging.Cause {
+	if min(s.image.Width, s.image.Height) < smallestImage {
+		return imaging.TooSmall
+	}
+	picture := warp.NewPyramid(s.image)
+	faces := s.model.locator.Find(picture)
+	if s.pack != nil && (len(faces) == 0 || faces[0].LogOdds < sureFace) {
+		faces = s.addDetected(picture, faces)
+	}
+	if len(faces) == 0 || faces[0].LogOdds < likelyFace {
+		return whyNoFace(picture)
+	}
+	size := func(f locate.Face) float32 { return f.Shape.Pose().Scale() }
+	faces = append(faces[:1], slices.DeleteFunc(faces[1:], func(f locate.Face) bool { return f.LogOdds < sureFace })...)
+	slices.SortStableFunc(faces, func(a, b locate.Face) int { return cmp.Compare(size(b), size(a)) })
+	switch {
+	case len(faces) > 1 && size(faces[1]) > bystanderShare*size(faces[0]):
+		return imaging.SeveralFaces
+	case size(faces[0]) < smallestFace:
+		return imaging.TooSmall
+	}
+	shape := faces[0].Shape
+	s.aligned = describe.Align(picture, shape)
+	if cause := judge(s.aligned.Plane); cause != "" {
+		return cause
+	}
+	if s.pack != nil {
+		// Two networks that learned from different people err less together than either does alone.
+		for i, p := range s.pack.Landmarks(s.image, shape.Pose()) {
+			shape[i] = warp.Centre(shape[i], p)
+		}
+	}
+	s.pose = shape.Pose()
+	return ""
+}
+
+// addDetected brings in the pack's detector, which is slower than the locator but finds faces that are
+// small in the frame, tilted or partly covered. It returns all faces, surest first.
+func (s *sighting) addDetected(picture *warp.Pyramid, located []locate.Face) []locate.Face {
+	const mostBoxes = 4
+	arena := conv.NewArena()
+	defer arena.Release()
+	var faces []locate.Face
+	for _, side := range []int{160, 416} {
+		boxes := s.pack.Detect(s.image, side)
+		for _, box := range boxes[:min(len(boxes), mostBoxes)] {
+			shape := s.pack.Landmarks(s.image, s.pack.Landmarks(s.image, box.Pose()).Pose())
+			face := s.model.locator.Settle(arena, picture, shape)
+			if face.LogOdds < likelyFace {
+				face.Shape = shape
+			}
+			// A box that the detector is sure of needs little support from the locator.
+			if face.LogOdds += 16 * (box.Probability - 0.3); face.LogOdds >= likelyFace {
+				faces = append(faces, face)
+			}
+		}
+		if len(faces) > 0 {
+			break
+		}
+	}
+	return locate.Distinct(append(faces, located...))
+}

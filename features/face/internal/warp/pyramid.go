@@ -1,0 +1,115 @@
+package warp
+
+import (
+	"math"
+
+	"github.com/sallyport-gateway/sallyport/features/imaging"
+)
+
+// finestPixels bounds the pyramid's first level. The smallest face that is looked for still has 30 pixels between its eyes there.
+const finestPixels = 540_000
+
+// Pyramid is a picture's brightness at halving sizes, so that a crop of any scale costs the same and does not alias.
+type Pyramid struct {
+	// Width and Height are the picture's own, and so are all coordinates.
+	Width, Height int
+	levels        []*imaging.Plane
+	finest        float32 // the picture's pixels across one of the first level's
+}
+
+// NewPyramid builds the pyramid of an image.
+func NewPyramid(img *imaging.Image) *Pyramid {
+	step := 1
+	for (img.Width/step)*(img.Height/step) > finestPixels && min(img.Width, img.Height) >= 4*step {
+		step *= 2
+	}
+	if step == 1 {
+		return PlanePyramid(img.Luma())
+	}
+	p := PlanePyramid(shrink(img, step).Luma())
+	p.Width, p.Height, p.finest = img.Width, img.Height, float32(step)
+	return p
+}
+
+// PlanePyramid builds a pyramid on a plane, which it keeps as its first level.
+func PlanePyramid(plane *imaging.Plane) *Pyramid {
+	p := &Pyramid{Width: plane.Width, Height: plane.Height, levels: []*imaging.Plane{plane}, finest: 1}
+	for min(plane.Width, plane.Height) >= 32 {
+		plane = halve(plane)
+		p.levels = append(p.levels, plane)
+	}
+	return p
+}
+
+// Coarsest returns the smallest level.
+func (p *Pyramid) Coarsest() *imaging.Plane { return p.levels[len(p.levels)-1] }
+
+// shrink averages four pixels spread over each block, which reads little of a large photograph.
+func shrink(img *imaging.Image, step int) *imaging.Image {
+	small := imaging.New(img.Width/step, img.Height/step, img.Channels)
+	near, far := step/4, step-1-step/4
+	for c := range img.Channels {
+		from, to := img.Channel(c), small.Channel(c)
+		for y := range small.Height {
+			upper, lower := from[(y*step+near)*img.Width:], from[(y*step+far)*img.Width:]
+			row := to[y*small.Width:][:small.Width]
+			for x := range row {
+				left, right := x*step+near, x*step+far
+				row[x] = uint8((uint(upper[left]) + uint(upper[right]) + uint(lower[left]) + uint(lower[right]) + 2) / 4)
+			}
+		}
+	}
+	return small
+}
+
+func halve(p *imaging.Plane) *imaging.Plane {
+	half := imaging.NewPlane(p.Width/2, p.Height/2)
+	for y := range half.Height {
+		upper, lower, row := p.Row(2*y), p.Row(2*y+1), half.Row(y)
+		for x := range row {
+			row[x] = (upper[2*x] + upper[2*x+1] + lower[2*x] + lower[2*x+1]) / 4
+		}
+	}
+	return half
+}
+
+// Level returns the level that suits a crop whose pixels t carries into the picture, and t extended to that level's pixels.
+func (p *Pyramid) Level(t Affine) (*imaging.Plane, Affine) {
+	level, step := 0, p.finest
+	for level+1 < len(p.levels) && t.Scale() > 1.6*step {
+		level, step = level+1, 2*step
+	}
+	shift := 0.5/step - 0.5
+	return p.levels[level], Affine{1 / step, 0, shift, 0, 1 / step, shift}.After(t)
+}
+
+// Cut returns the crop whose pixels t carries into the picture. The picture's edges are extended.
+func (p *Pyramid) Cut(t Affine, width, height int) *imaging.Plane {
+	source, t := p.Level(t)
+	crop := imaging.NewPlane(width, height)
+	lastX, lastY := float32(source.Width-1), float32(source.Height-1)
+	for y := range height {
+		at, row := t.Apply(Point{0, float32(y)}), crop.Row(y)
+		for x := range row {
+			sx, sy := at.X+t.XX*float32(x), at.Y+t.YX*float32(x)
+			if !(sx >= 0 && sy >= 0 && sx < lastX && sy < lastY) {
+				row[x] = source.Sample(sx, sy)
+				continue
+			}
+			col, line := int(sx), int(sy)
+			right, down := sx-float32(col), sy-float32(line)
+			upper, lower := source.Pix[line*source.Width+col:][:2], source.Pix[(line+1)*source.Width+col:][:2]
+			top, bottom := upper[0]+(upper[1]-upper[0])*right, lower[0]+(lower[1]-lower[0])*right
+			row[x] = top + (bottom-top)*down
+		}
+	}
+	return crop
+}
+
+// Crop returns a frame of the face whose coordinates pose carries into the picture.
+func (p *Pyramid) Crop(f Frame, pose Affine) *imaging.Plane {
+	return p.Cut(pose.After(f.ToFace()), f.Width, f.Height)
+}
+
+// Sqrt is math.Sqrt in single precision, which the compiler turns into one instruction.
+func Sqrt(v float32) float32 { return float32(math.Sqrt(float64(v))) }

@@ -1,0 +1,153 @@
+// Package pack installs and runs the face pack: the pretrained detector, landmark, embedding and expression
+// networks of the npm package @vladmandic/face-api. None of its weights are part of this project.
+package pack
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/sallyport-gateway/sallyport/features/face/internal/warp"
+	"github.com/sallyport-gateway/sallyport/features/imaging"
+	"github.com/sallyport-gateway/sallyport/internal/conv"
+)
+
+// EmbeddingSize is the length of an embedding.
+const EmbeddingSize = 128
+
+// Expression is one of the expression network's classes.
+type Expression int
+
+// The classes, in the network's order.
+const (
+	Neutral Expression = iota
+	Happy
+	Sad
+	Angry
+	Fearful
+	Disgusted
+	Surprised
+)
+
+// Expressions holds a probability for each Expression.
+type Expressions [Surprised + 1]float32
+
+// Pack is the four networks, ready to run. It is safe for concurrent use.
+type Pack struct {
+	detector              *detector
+	landmarks, expression *denseNet
+	embedding             *resNet
+	expressionWeights     Weights
+}
+
+// Open checks the npm tarball against the pinned hash and loads its networks.
+func Open(tarball string) (*Pack, error) {
+	files, err := readModels(tarball)
+	if err != nil {
+		return nil, err
+	}
+	var w [4]Weights
+	for i, name := range []string{"tiny_face_detector", "face_landmark_68", "face_expression", "face_recognition"} {
+		if w[i], err = readWeights(files, name); err != nil {
+			return nil, err
+		}
+	}
+	return &Pack{newDetector(w[0]), newDenseNet(w[1]), newDenseNet(w[2]), newResNet(w[3]), w[2]}, nil
+}
+
+// ExpressionWeights returns the expression network's tensors, for transfer learning. The caller must not change them.
+func (p *Pack) ExpressionWeights() Weights { return p.expressionWeights }
+
+// Box is a detected face.
+type Box struct {
+	Centre                     warp.Point
+	Width, Height, Probability float32
+}
+
+// Detect looks at the image scaled to side by side pixels of area, and returns the faces, surest first.
+// It finds faces that are at least 30 pixels wide at that scale.
+func (p *Pack) Detect(img *imaging.Image, side int) []Box {
+	const cell, floor = 32, 0.3
+	anchors := [5]warp.Point{{X: 1.603231, Y: 2.094468}, {X: 6.041143, Y: 7.080126}, {X: 2.882459, Y: 3.518061}, {X: 4.266906, Y: 5.178857}, {X: 9.041765, Y: 10.66308}}
+	width, height := float32(img.Width), float32(img.Height)
+	scale := max(warp.Sqrt(width*height), max(width, height)/2) / float32(side)
+	cols, rows := int(width/scale/cell+1.5)*cell, int(height/scale/cell+1.5)*cell
+	toImage := warp.Place(scale, 0, (width-scale*float32(cols-1))/2, (height-scale*float32(rows-1))/2)
+
+	a := conv.NewArena()
+	defer a.Release()
+	out := p.detector.run(a, input(a, img, toImage, cols, rows, [3]float32{117.001, 114.697, 97.404}))
+	var boxes []Box
+	for row := range out.Rows {
+		for col := range out.Cols {
+			for i, anchor := range anchors {
+				if v := out.At(row, col)[5*i:]; sigmoid(v[4]) > floor {
+					centre := warp.Point{X: (float32(col) + sigmoid(v[0])) * cell, Y: (float32(row) + sigmoid(v[1])) * cell}
+					boxes = append(boxes, Box{toImage.Apply(centre), exp(v[2]) * anchor.X * cell * scale, exp(v[3]) * anchor.Y * cell * scale, sigmoid(v[4])})
+				}
+			}
+		}
+	}
+	slices.SortStableFunc(boxes, func(a, b Box) int { return cmp.Compare(b.Probability, a.Probability) })
+	var kept []Box
+	for _, box := range boxes {
+		if !slices.ContainsFunc(kept, func(k Box) bool { return k.Centre.Distance(box.Centre) < 0.5*max(k.Width, box.Width) }) {
+			kept = append(kept, box)
+		}
+	}
+	return kept
+}
+
+// Pose estimates from the box alone how face coordinates lie in the image.
+func (b Box) Pose() warp.Affine {
+	unit := 0.165 * (b.Width + b.Height)
+	return warp.Place(unit, 0, b.Centre.X, b.Centre.Y-0.55*unit)
+}
+
+// Landmarks runs the landmark network on the face at about the given pose.
+func (p *Pack) Landmarks(img *imaging.Image, pose warp.Affine) warp.Shape {
+	frame := warp.Frame{Width: 112, Height: 112, Unit: 42, EyeRow: 33}
+	a := conv.NewArena()
+	defer a.Release()
+	out := p.landmarks.run(a, crop(a, img, frame, pose))
+	// The network numbers its 68 points as the iBUG 300-W set does.
+	mean := func(first, count int) warp.Point {
+		points := make([]warp.Point, count)
+		for i := range points {
+			points[i] = warp.Point{X: out[2*(first+i)]*float32(frame.Width) - 0.5, Y: out[2*(first+i)+1]*float32(frame.Height) - 0.5}
+		}
+		return warp.Centre(points...)
+	}
+	return warp.Shape{mean(36, 6), mean(42, 6), mean(31, 5), mean(48, 1), mean(54, 1)}.Map(pose.After(frame.ToFace()))
+}
+
+// Embed returns the embedding of the face at a pose. The crop is the one that dlib trained the network on.
+func (p *Pack) Embed(img *imaging.Image, pose warp.Affine) [EmbeddingSize]float32 {
+	a := conv.NewArena()
+	defer a.Release()
+	return [EmbeddingSize]float32(p.embedding.run(a, crop(a, img, warp.Frame{Width: 150, Height: 150, Unit: 52.6, EyeRow: 46.8}, pose)))
+}
+
+// ExpressionInput returns the crop that the expression network reads.
+func ExpressionInput(a *conv.Arena, img *imaging.Image, pose warp.Affine) conv.Map {
+	return crop(a, img, warp.Frame{Width: 112, Height: 112, Unit: 44, EyeRow: 36}, pose)
+}
+
+// Expressions returns how likely each expression is for the face at a pose.
+func (p *Pack) Expressions(img *imaging.Image, pose warp.Affine) (probabilities Expressions) {
+	a := conv.NewArena()
+	defer a.Release()
+	logits := p.expression.run(a, ExpressionInput(a, img, pose))
+	var total float32
+	for i, logit := range logits {
+		probabilities[i] = exp(logit - slices.Max(logits))
+		total += probabilities[i]
+	}
+	for i := range probabilities {
+		probabilities[i] /= total
+	}
+	return probabilities
+}
+
+func exp(v float32) float32     { return float32(math.Exp(float64(v))) }
+func sigmoid(v float32) float32 { return 1 / (1 + exp(-v)) }

@@ -1,0 +1,128 @@
+package train
+
+import (
+	"encoding/csv"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/sallyport-gateway/sallyport/features/face/internal/warp"
+	"github.com/sallyport-gateway/sallyport/features/imaging"
+	"github.com/sallyport-gateway/sallyport/internal/synth/faces"
+)
+
+// Synthetic identities from here on are kept for training, so that tests and the demo use people whom no model has seen.
+const firstSynthetic = 1 << 40
+
+// photo is one training image.
+type photo struct {
+	image   *imaging.Image
+	picture *warp.Pyramid
+	shape   warp.Shape
+	// guessed marks a shape that is only a starting point for the locator's own labels.
+	guessed           bool
+	synthetic         bool
+	database, subject string
+	// group names the people who are most like this one: those of one database, and in London's of one gender and ethnicity.
+	group string
+}
+
+// readPhotos loads the only two databases whose terms allow shipped weights, and draws the synthetic people.
+func readPhotos(o Options) ([]photo, error) {
+	marked, err := readLandmarks(filepath.Join(o.Data, "london-landmarks.tsv"))
+	if err != nil {
+		return nil, err
+	}
+	groups, err := readGroups(o.Data)
+	if err != nil {
+		return nil, err
+	}
+	var photos []photo
+	for _, database := range []string{"london", "orl"} {
+		paths, _ := filepath.Glob(filepath.Join(o.Data, database, "*", "*"))
+		if len(paths) == 0 {
+			return nil, fmt.Errorf("%s holds no <subject>/<sample> images", filepath.Join(o.Data, database))
+		}
+		for _, path := range paths {
+			subject := filepath.Base(filepath.Dir(path))
+			if o.LeaveOut != nil && o.LeaveOut(database, subject) {
+				continue
+			}
+			img, err := imaging.Open(path)
+			if err != nil {
+				return nil, err
+			}
+			width, height := float32(img.Width), float32(img.Height)
+			p := photo{image: img, picture: warp.NewPyramid(img), database: database, subject: subject, group: database, guessed: true}
+			p.shape = warp.Average().Map(warp.Place(0.37*width, 0, width/2, 0.46*height))
+			if database == "london" {
+				var known bool
+				if p.shape, known = marked[subject]; !known {
+					return nil, fmt.Errorf("london-landmarks.tsv has no row for subject %s", subject)
+				}
+				p.group = groups[subject]
+				p.guessed = filepath.Base(path) != "neutral.jpg"
+			}
+			photos = append(photos, p)
+		}
+	}
+	for i := range uint64(o.scaled(150)) {
+		portrait := faces.Draw(firstSynthetic+i, o.Seed)
+		p := photo{image: portrait.Image, picture: warp.NewPyramid(portrait.Image), synthetic: true, database: "synthetic", subject: fmt.Sprint(i), group: "synthetic"}
+		for j, point := range portrait.Landmarks {
+			p.shape[j] = warp.Point(point)
+		}
+		photos = append(photos, p)
+	}
+	return photos, nil
+}
+
+// readLandmarks reads the London set's table: a subject, then x and y of each of its authors' 189 points.
+func readLandmarks(path string) (map[string]warp.Shape, error) {
+	rows, err := readTable(path, 1+2*189)
+	if err != nil {
+		return nil, err
+	}
+	shapes := map[string]warp.Shape{}
+	for _, row := range rows {
+		var shape warp.Shape
+		for i, point := range [warp.Landmarks]int{0, 1, 55, 87, 93} {
+			for j, into := range []*float32{&shape[i].X, &shape[i].Y} {
+				value, err := strconv.ParseFloat(row[1+2*point+j], 32)
+				if err != nil {
+					return nil, fmt.Errorf("%s: subject %s: %w", path, row[0], err)
+				}
+				*into = float32(value)
+			}
+		}
+		shapes[row[0]] = shape
+	}
+	return shapes, nil
+}
+
+// readGroups returns the gender and ethnicity that each subject of the London set reported.
+func readGroups(data string) (map[string]string, error) {
+	rows, err := readTable(filepath.Join(data, "london-people.tsv"), 4)
+	groups := map[string]string{}
+	for _, row := range rows {
+		groups[row[0]] = row[3] + " " + row[2]
+	}
+	return groups, err
+}
+
+// readTable returns the rows below the header of a file of tab-separated values.
+func readTable(path string, columns int) ([][]string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	table := csv.NewReader(file)
+	table.Comma, table.FieldsPerRecord = '\t', columns
+	rows, err := table.ReadAll()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return rows[min(1, len(rows)):], nil
+}
