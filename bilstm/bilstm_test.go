@@ -101,7 +101,7 @@ func FuzzParse(f *testing.F) {
 
 func TestABatchScoresAsItsSequencesDoAlone(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
-	m := newModel(t, 9, Shape{Recurrent: 20, Hidden: 33})
+	m := newModel(t, 9, Shape{Recurrent: 20, Hidden: 32})
 	var sequences [][]float32
 	for range 3*pieceSequences + 1 {
 		sequences = append(sequences, noise(rng, 9*rng.IntN(12)))
@@ -121,7 +121,7 @@ func TestABatchScoresAsItsSequencesDoAlone(t *testing.T) {
 }
 
 func TestExtremeInputs(t *testing.T) {
-	m := newModel(t, 3, Shape{Recurrent: 8, Hidden: 8})
+	m := newModel(t, 3, Shape{Recurrent: 8, Hidden: 16})
 	for i := range 8 {
 		m.Shape.Layers(m.Weights).Recurrent.State.Row(i)[i] = 3 // the state would overflow within 100 steps
 	}

@@ -16,6 +16,7 @@ type Pass struct {
 	model   *Model
 	layers  Layers
 	kernels vec.Kernels
+	short   *shortLSTM // if set, the LSTM's products run on it and not on the weights
 
 	order []int // the caller's index of each sorted sequence
 	steps []span
@@ -154,12 +155,20 @@ func (p *Pass) forwardLSTM(direction int) {
 	resize(&state.cell, rows, width)
 	resize(&state.hidden, rows, width)
 	p.zeros = vec.Resize(p.zeros, len(p.order)*width)
-	k.Affine(state.gates, p.lstmInputs(), layer.Input, layer.Bias)
+	if p.short != nil {
+		p.short.Affine(state.gates.Data, p.lstmInputs().Data, &p.short.input[direction], layer.Bias)
+	} else {
+		k.Affine(state.gates, p.lstmInputs(), layer.Input, layer.Bias)
+	}
 	var cells vec.LSTMStep
 	for n := range p.steps {
 		step, before := p.visit(direction, n)
 		if going := step.first(before.count); going.count > 0 {
-			k.MulAdd(going.of(&state.gates), before.of(&state.hidden), layer.State)
+			if p.short != nil {
+				p.short.MulAdd(going.floats(&state.gates), before.floats(&state.hidden), &p.short.state[direction])
+			} else {
+				k.MulAdd(going.of(&state.gates), before.of(&state.hidden), layer.State)
+			}
 			k.LSTMForward(p.cells(&cells, direction, going, before.floats(&state.cell)), going.floats(&state.hidden))
 		}
 		if fresh := step.after(before.count); fresh.count > 0 {

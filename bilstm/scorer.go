@@ -8,7 +8,8 @@ const pieceSequences = 24
 // Scorer runs a model. It allocates nothing once it has seen its largest input, and is not safe for concurrent use.
 //
 // Each result is valid until the scorer's next call. Inputs are raw: the scorer applies the model's scaling.
-// A NaN among a sequence's inputs makes all of its outputs NaN.
+// A scorer keeps its own copy of some weights, so make a new one after training. A NaN among a sequence's inputs
+// makes all of its outputs NaN.
 type Scorer struct {
 	pass *Pass
 	one  [1][]float32
@@ -19,7 +20,22 @@ type Scorer struct {
 func (m *Model) NewScorer() *Scorer { return m.NewScorerOn(vec.Best()) }
 
 // NewScorerOn returns a scorer on the given kernels.
-func (m *Model) NewScorerOn(kernels vec.Kernels) *Scorer { return &Scorer{pass: m.NewPass(kernels)} }
+func (m *Model) NewScorerOn(kernels vec.Kernels) *Scorer {
+	pass := m.NewPass(kernels)
+	if multiplier, ok := kernels.NewShortMultiplier(4 * m.Shape.Hidden); ok {
+		pass.short = &shortLSTM{ShortMultiplier: multiplier}
+		for direction, layer := range pass.layers.LSTM {
+			pass.short.input[direction], pass.short.state[direction] = vec.Shorten(layer.Input), vec.Shorten(layer.State)
+		}
+	}
+	return &Scorer{pass: pass}
+}
+
+// shortLSTM is the LSTM's weights in 16 bits, which halves the time of its products and moves a logit by about 1e-4.
+type shortLSTM struct {
+	vec.ShortMultiplier
+	input, state [2]vec.Short
+}
 
 // Logits returns one logit for each class.
 func (s *Scorer) Logits(sequence []float32) []float32 {

@@ -142,13 +142,13 @@ func runReference(t *testing.T, model *bilstm.Model, examples []Example) (logits
 	return logits, totalValue.Data().(float64), gradient
 }
 
-func agree(t *testing.T, what string, got []float32, want []float64) {
+func agree(t *testing.T, what string, got []float32, want []float64, tolerance float64) {
 	t.Helper()
 	if len(got) != len(want) {
 		t.Fatalf("%d %s, want %d", len(got), what, len(want))
 	}
 	for i := range want {
-		if !(math.Abs(float64(got[i])-want[i]) <= 3e-5*(1+math.Abs(want[i]))) {
+		if !(math.Abs(float64(got[i])-want[i]) <= tolerance*(1+math.Abs(want[i]))) {
 			t.Fatalf("%s[%d] = %g, want %g", what, i, got[i], want[i])
 		}
 	}
@@ -158,7 +158,7 @@ func TestKernelsAndGradientsMatchAPlainGraph(t *testing.T) {
 	for _, shape := range []bilstm.Shape{
 		{Recurrent: 19, Hidden: 21},
 		{Recurrent: 16, Hidden: 32, Cell: bilstm.Standard},
-		{Hidden: 3},
+		{Hidden: 16},
 		{Recurrent: 5},
 	} {
 		rng := rand.New(rand.NewPCG(3, 4))
@@ -183,10 +183,14 @@ func TestKernelsAndGradientsMatchAPlainGraph(t *testing.T) {
 
 		for _, kernels := range vec.Supported() {
 			t.Run(fmt.Sprint(shape, kernels), func(t *testing.T) {
+				const exact, short = 3e-5, 3e-4 // a scorer rounds some products to 16 bits
+				got := make([]float32, len(logits))
+				model.NewPass(kernels).Forward(got, sequences)
+				agree(t, "training logits", got, logits, exact)
 				scorer := model.NewScorerOn(kernels)
-				agree(t, "batch logits", scorer.BatchLogits(sequences), logits)
+				agree(t, "batch logits", scorer.BatchLogits(sequences), logits, short)
 				for i, sequence := range sequences {
-					agree(t, "logits", scorer.Logits(sequence), logits[3*i:][:3])
+					agree(t, "logits", scorer.Logits(sequence), logits[3*i:][:3], short)
 				}
 				graph, err := newGraph(model, kernels, 6)
 				if err != nil {
@@ -197,8 +201,8 @@ func TestKernelsAndGradientsMatchAPlainGraph(t *testing.T) {
 					if err != nil {
 						t.Fatal(err)
 					}
-					agree(t, "loss", []float32{float32(gotLoss)}, []float64{loss})
-					agree(t, "gradients", gotGradient, gradient)
+					agree(t, "loss", []float32{float32(gotLoss)}, []float64{loss}, exact)
+					agree(t, "gradients", gotGradient, gradient, exact)
 				}
 			})
 		}

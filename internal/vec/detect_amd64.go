@@ -11,3 +11,5 @@ func detect() Kernels {
 	}
 	return AVX2
 }
+
+func hasVNNI() bool { return cpu.X86.HasAVX512VNNI }

@@ -8,6 +8,12 @@ package vec
 func gemmAVX2(c *float32, a *float32, b *float32, start *float32, m int, n int, k int, cRow int, aRow int, aCol int, bRow int, startRow int)
 
 //go:noescape
+func gemmShortAVX2(c *float32, a *int16, b *int16, start *float32, scales *float32, m int, n int, k int, cRow int, aRow int, aCol int, bRow int, startRow int)
+
+//go:noescape
+func shortenAVX2(out *int16, scales *float32, x *float32, rows int, width int, outRow int, length float32, unit float32, floor float32)
+
+//go:noescape
 func dotAVX2(x *float32, y *float32, n int) float32
 
 //go:noescape
@@ -57,6 +63,9 @@ func lstmBackwardAVX2(gates *float32, before *float32, cell *float32, dHidden *f
 
 //go:noescape
 func gemmAVX512(c *float32, a *float32, b *float32, start *float32, m int, n int, k int, cRow int, aRow int, aCol int, bRow int, startRow int)
+
+//go:noescape
+func gemmShortAVX512(c *float32, a *int16, b *int16, start *float32, scales *float32, m int, n int, k int, cRow int, aRow int, aCol int, bRow int, startRow int)
 
 //go:noescape
 func dotAVX512(x *float32, y *float32, n int) float32

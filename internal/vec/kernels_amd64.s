@@ -45,18 +45,23 @@ TEXT ·gemmAVX2(SB), NOSPLIT, $0-96
 tiles3:
 	CMPQ    SI, $0x06
 	JL      rest4
-	MOVQ    startRow+88(FP), R10
 	VMOVUPS (BX), Y0
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	VMOVUPS (BX), Y1
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	VMOVUPS (BX), Y2
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	VMOVUPS (BX), Y3
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	VMOVUPS (BX), Y4
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	VMOVUPS (BX), Y5
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	MOVQ    k+48(FP), R13
 	MOVQ    CX, R10
@@ -104,8 +109,8 @@ depth5:
 rest4:
 	CMPQ    SI, $0x01
 	JNE     taller6
-	MOVQ    startRow+88(FP), R10
 	VMOVUPS (BX), Y0
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	MOVQ    k+48(FP), R12
 	MOVQ    CX, R10
@@ -126,10 +131,11 @@ depth7:
 taller6:
 	CMPQ    SI, $0x02
 	JNE     taller8
-	MOVQ    startRow+88(FP), R10
 	VMOVUPS (BX), Y0
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	VMOVUPS (BX), Y1
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	MOVQ    k+48(FP), R12
 	MOVQ    CX, R10
@@ -154,12 +160,14 @@ depth9:
 taller8:
 	CMPQ    SI, $0x03
 	JNE     taller10
-	MOVQ    startRow+88(FP), R10
 	VMOVUPS (BX), Y0
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	VMOVUPS (BX), Y1
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	VMOVUPS (BX), Y2
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	MOVQ    k+48(FP), R12
 	MOVQ    CX, R10
@@ -188,14 +196,17 @@ depth11:
 taller10:
 	CMPQ    SI, $0x04
 	JNE     taller12
-	MOVQ    startRow+88(FP), R10
 	VMOVUPS (BX), Y0
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	VMOVUPS (BX), Y1
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	VMOVUPS (BX), Y2
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	VMOVUPS (BX), Y3
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	MOVQ    k+48(FP), R13
 	MOVQ    CX, R10
@@ -231,16 +242,20 @@ depth13:
 taller12:
 	CMPQ    SI, $0x05
 	JNE     taller14
-	MOVQ    startRow+88(FP), SI
 	VMOVUPS (BX), Y0
+	MOVQ    startRow+88(FP), SI
 	ADDQ    SI, BX
 	VMOVUPS (BX), Y1
+	MOVQ    startRow+88(FP), SI
 	ADDQ    SI, BX
 	VMOVUPS (BX), Y2
+	MOVQ    startRow+88(FP), SI
 	ADDQ    SI, BX
 	VMOVUPS (BX), Y3
+	MOVQ    startRow+88(FP), SI
 	ADDQ    SI, BX
 	VMOVUPS (BX), Y4
+	MOVQ    startRow+88(FP), SI
 	ADDQ    SI, BX
 	MOVQ    k+48(FP), SI
 	MOVQ    CX, BX
@@ -286,18 +301,23 @@ wider2:
 tiles17:
 	CMPQ       SI, $0x06
 	JL         rest18
-	MOVQ       startRow+88(FP), R10
 	VMASKMOVPS (BX), Y0, Y1
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	VMASKMOVPS (BX), Y0, Y2
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	VMASKMOVPS (BX), Y0, Y3
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	VMASKMOVPS (BX), Y0, Y4
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	VMASKMOVPS (BX), Y0, Y5
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	VMASKMOVPS (BX), Y0, Y6
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	MOVQ       k+48(FP), R13
 	MOVQ       CX, R10
@@ -345,8 +365,8 @@ depth19:
 rest18:
 	CMPQ       SI, $0x01
 	JNE        taller20
-	MOVQ       startRow+88(FP), R10
 	VMASKMOVPS (BX), Y0, Y1
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	MOVQ       k+48(FP), R12
 	MOVQ       CX, R10
@@ -367,10 +387,11 @@ depth21:
 taller20:
 	CMPQ       SI, $0x02
 	JNE        taller22
-	MOVQ       startRow+88(FP), R10
 	VMASKMOVPS (BX), Y0, Y1
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	VMASKMOVPS (BX), Y0, Y2
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	MOVQ       k+48(FP), R12
 	MOVQ       CX, R10
@@ -395,12 +416,14 @@ depth23:
 taller22:
 	CMPQ       SI, $0x03
 	JNE        taller24
-	MOVQ       startRow+88(FP), R10
 	VMASKMOVPS (BX), Y0, Y1
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	VMASKMOVPS (BX), Y0, Y2
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	VMASKMOVPS (BX), Y0, Y3
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	MOVQ       k+48(FP), R12
 	MOVQ       CX, R10
@@ -429,14 +452,17 @@ depth25:
 taller24:
 	CMPQ       SI, $0x04
 	JNE        taller26
-	MOVQ       startRow+88(FP), R10
 	VMASKMOVPS (BX), Y0, Y1
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	VMASKMOVPS (BX), Y0, Y2
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	VMASKMOVPS (BX), Y0, Y3
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	VMASKMOVPS (BX), Y0, Y4
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	MOVQ       k+48(FP), R13
 	MOVQ       CX, R10
@@ -472,16 +498,20 @@ depth27:
 taller26:
 	CMPQ       SI, $0x05
 	JNE        taller28
-	MOVQ       startRow+88(FP), SI
 	VMASKMOVPS (BX), Y0, Y1
+	MOVQ       startRow+88(FP), SI
 	ADDQ       SI, BX
 	VMASKMOVPS (BX), Y0, Y2
+	MOVQ       startRow+88(FP), SI
 	ADDQ       SI, BX
 	VMASKMOVPS (BX), Y0, Y3
+	MOVQ       startRow+88(FP), SI
 	ADDQ       SI, BX
 	VMASKMOVPS (BX), Y0, Y4
+	MOVQ       startRow+88(FP), SI
 	ADDQ       SI, BX
 	VMASKMOVPS (BX), Y0, Y5
+	MOVQ       startRow+88(FP), SI
 	ADDQ       SI, BX
 	MOVQ       k+48(FP), SI
 	MOVQ       CX, BX
@@ -527,24 +557,29 @@ wider16:
 tiles31:
 	CMPQ    SI, $0x06
 	JL      rest32
-	MOVQ    startRow+88(FP), R10
 	VMOVUPS (BX), Y0
 	VMOVUPS 32(BX), Y1
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	VMOVUPS (BX), Y2
 	VMOVUPS 32(BX), Y3
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	VMOVUPS (BX), Y4
 	VMOVUPS 32(BX), Y5
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	VMOVUPS (BX), Y6
 	VMOVUPS 32(BX), Y7
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	VMOVUPS (BX), Y8
 	VMOVUPS 32(BX), Y9
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	VMOVUPS (BX), Y10
 	VMOVUPS 32(BX), Y11
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	MOVQ    k+48(FP), R13
 	MOVQ    CX, R10
@@ -605,9 +640,9 @@ depth33:
 rest32:
 	CMPQ    SI, $0x01
 	JNE     taller34
-	MOVQ    startRow+88(FP), R10
 	VMOVUPS (BX), Y0
 	VMOVUPS 32(BX), Y1
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	MOVQ    k+48(FP), R12
 	MOVQ    CX, R10
@@ -631,12 +666,13 @@ depth35:
 taller34:
 	CMPQ    SI, $0x02
 	JNE     taller36
-	MOVQ    startRow+88(FP), R10
 	VMOVUPS (BX), Y0
 	VMOVUPS 32(BX), Y1
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	VMOVUPS (BX), Y2
 	VMOVUPS 32(BX), Y3
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	MOVQ    k+48(FP), R12
 	MOVQ    CX, R10
@@ -666,15 +702,17 @@ depth37:
 taller36:
 	CMPQ    SI, $0x03
 	JNE     taller38
-	MOVQ    startRow+88(FP), R10
 	VMOVUPS (BX), Y0
 	VMOVUPS 32(BX), Y1
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	VMOVUPS (BX), Y2
 	VMOVUPS 32(BX), Y3
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	VMOVUPS (BX), Y4
 	VMOVUPS 32(BX), Y5
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	MOVQ    k+48(FP), R12
 	MOVQ    CX, R10
@@ -710,18 +748,21 @@ depth39:
 taller38:
 	CMPQ    SI, $0x04
 	JNE     taller40
-	MOVQ    startRow+88(FP), R10
 	VMOVUPS (BX), Y0
 	VMOVUPS 32(BX), Y1
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	VMOVUPS (BX), Y2
 	VMOVUPS 32(BX), Y3
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	VMOVUPS (BX), Y4
 	VMOVUPS 32(BX), Y5
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	VMOVUPS (BX), Y6
 	VMOVUPS 32(BX), Y7
+	MOVQ    startRow+88(FP), R10
 	ADDQ    R10, BX
 	MOVQ    k+48(FP), R13
 	MOVQ    CX, R10
@@ -766,21 +807,25 @@ depth41:
 taller40:
 	CMPQ    SI, $0x05
 	JNE     taller42
-	MOVQ    startRow+88(FP), SI
 	VMOVUPS (BX), Y0
 	VMOVUPS 32(BX), Y1
+	MOVQ    startRow+88(FP), SI
 	ADDQ    SI, BX
 	VMOVUPS (BX), Y2
 	VMOVUPS 32(BX), Y3
+	MOVQ    startRow+88(FP), SI
 	ADDQ    SI, BX
 	VMOVUPS (BX), Y4
 	VMOVUPS 32(BX), Y5
+	MOVQ    startRow+88(FP), SI
 	ADDQ    SI, BX
 	VMOVUPS (BX), Y6
 	VMOVUPS 32(BX), Y7
+	MOVQ    startRow+88(FP), SI
 	ADDQ    SI, BX
 	VMOVUPS (BX), Y8
 	VMOVUPS 32(BX), Y9
+	MOVQ    startRow+88(FP), SI
 	ADDQ    SI, BX
 	MOVQ    k+48(FP), SI
 	MOVQ    CX, BX
@@ -837,24 +882,29 @@ wider30:
 tiles45:
 	CMPQ       SI, $0x06
 	JL         rest46
-	MOVQ       startRow+88(FP), R10
 	VMOVUPS    (BX), Y1
 	VMASKMOVPS 32(BX), Y0, Y2
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	VMOVUPS    (BX), Y3
 	VMASKMOVPS 32(BX), Y0, Y4
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	VMOVUPS    (BX), Y5
 	VMASKMOVPS 32(BX), Y0, Y6
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	VMOVUPS    (BX), Y7
 	VMASKMOVPS 32(BX), Y0, Y8
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	VMOVUPS    (BX), Y9
 	VMASKMOVPS 32(BX), Y0, Y10
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	VMOVUPS    (BX), Y11
 	VMASKMOVPS 32(BX), Y0, Y12
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	MOVQ       k+48(FP), R13
 	MOVQ       CX, R10
@@ -915,9 +965,9 @@ depth47:
 rest46:
 	CMPQ       SI, $0x01
 	JNE        taller48
-	MOVQ       startRow+88(FP), R10
 	VMOVUPS    (BX), Y1
 	VMASKMOVPS 32(BX), Y0, Y2
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	MOVQ       k+48(FP), R12
 	MOVQ       CX, R10
@@ -941,12 +991,13 @@ depth49:
 taller48:
 	CMPQ       SI, $0x02
 	JNE        taller50
-	MOVQ       startRow+88(FP), R10
 	VMOVUPS    (BX), Y1
 	VMASKMOVPS 32(BX), Y0, Y2
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	VMOVUPS    (BX), Y3
 	VMASKMOVPS 32(BX), Y0, Y4
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	MOVQ       k+48(FP), R12
 	MOVQ       CX, R10
@@ -976,15 +1027,17 @@ depth51:
 taller50:
 	CMPQ       SI, $0x03
 	JNE        taller52
-	MOVQ       startRow+88(FP), R10
 	VMOVUPS    (BX), Y1
 	VMASKMOVPS 32(BX), Y0, Y2
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	VMOVUPS    (BX), Y3
 	VMASKMOVPS 32(BX), Y0, Y4
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	VMOVUPS    (BX), Y5
 	VMASKMOVPS 32(BX), Y0, Y6
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	MOVQ       k+48(FP), R12
 	MOVQ       CX, R10
@@ -1020,18 +1073,21 @@ depth53:
 taller52:
 	CMPQ       SI, $0x04
 	JNE        taller54
-	MOVQ       startRow+88(FP), R10
 	VMOVUPS    (BX), Y1
 	VMASKMOVPS 32(BX), Y0, Y2
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	VMOVUPS    (BX), Y3
 	VMASKMOVPS 32(BX), Y0, Y4
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	VMOVUPS    (BX), Y5
 	VMASKMOVPS 32(BX), Y0, Y6
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	VMOVUPS    (BX), Y7
 	VMASKMOVPS 32(BX), Y0, Y8
+	MOVQ       startRow+88(FP), R10
 	ADDQ       R10, BX
 	MOVQ       k+48(FP), R13
 	MOVQ       CX, R10
@@ -1076,21 +1132,25 @@ depth55:
 taller54:
 	CMPQ       SI, $0x05
 	JNE        taller56
-	MOVQ       startRow+88(FP), SI
 	VMOVUPS    (BX), Y1
 	VMASKMOVPS 32(BX), Y0, Y2
+	MOVQ       startRow+88(FP), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y3
 	VMASKMOVPS 32(BX), Y0, Y4
+	MOVQ       startRow+88(FP), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y5
 	VMASKMOVPS 32(BX), Y0, Y6
+	MOVQ       startRow+88(FP), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y7
 	VMASKMOVPS 32(BX), Y0, Y8
+	MOVQ       startRow+88(FP), SI
 	ADDQ       SI, BX
 	VMOVUPS    (BX), Y9
 	VMASKMOVPS 32(BX), Y0, Y10
+	MOVQ       startRow+88(FP), SI
 	ADDQ       SI, BX
 	MOVQ       k+48(FP), SI
 	MOVQ       CX, BX
@@ -1141,7 +1201,6 @@ taller56:
 	JMP done1
 
 wider44:
-	MOVQ    startRow+88(FP), SI
 	VMOVUPS (BX), Y0
 	VMOVUPS 32(BX), Y1
 	VMOVUPS 64(BX), Y2
@@ -1150,6 +1209,7 @@ wider44:
 	VMOVUPS 160(BX), Y5
 	VMOVUPS 192(BX), Y6
 	VMOVUPS 224(BX), Y7
+	MOVQ    startRow+88(FP), SI
 	ADDQ    SI, BX
 	MOVQ    k+48(FP), BX
 	MOVQ    DX, DX
@@ -1183,6 +1243,663 @@ done1:
 	VZEROUPPER
 	RET
 
+// func gemmShortAVX2(c *float32, a *int16, b *int16, start *float32, scales *float32, m int, n int, k int, cRow int, aRow int, aCol int, bRow int, startRow int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·gemmShortAVX2(SB), NOSPLIT, $0-104
+	MOVQ c+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ start+24(FP), BX
+	MOVQ m+40(FP), SI
+	MOVQ aRow+72(FP), DI
+	MOVQ aCol+80(FP), R8
+	MOVQ bRow+88(FP), R9
+	MOVQ scales+32(FP), R10
+	MOVQ n+48(FP), R11
+	CMPQ R11, $0x00000040
+	JE   lone60
+
+tiles61:
+	CMPQ    SI, $0x06
+	JL      rest62
+	VPXOR   Y0, Y0, Y0
+	VMOVUPS Y0, Y1
+	VMOVUPS Y0, Y2
+	VMOVUPS Y0, Y3
+	VMOVUPS Y0, Y4
+	VMOVUPS Y0, Y5
+	VMOVUPS Y0, Y6
+	VMOVUPS Y0, Y7
+	VMOVUPS Y0, Y8
+	VMOVUPS Y0, Y9
+	VMOVUPS Y0, Y10
+	VMOVUPS Y0, Y11
+	MOVQ    k+56(FP), R14
+	MOVQ    CX, R11
+	MOVQ    DX, R13
+	LEAQ    (CX)(DI*2), R12
+	ADDQ    DI, R12
+
+depth63:
+	VMOVUPS      (R13), Y12
+	VMOVUPS      32(R13), Y13
+	VBROADCASTSS (R11), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (R11)(DI*1), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS (R11)(DI*2), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS (R12), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y7, Y7
+	VBROADCASTSS (R12)(DI*1), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y9, Y9
+	VBROADCASTSS (R12)(DI*2), Y14
+	VPMADDWD     Y12, Y14, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y13, Y14, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         R8, R11
+	ADDQ         R8, R12
+	ADDQ         R9, R13
+	DECQ         R14
+	JNZ          depth63
+	MOVQ         cRow+64(FP), R11
+	VBROADCASTSS (R10), Y12
+	VCVTDQ2PS    Y0, Y0
+	VFMADD213PS  (BX), Y12, Y0
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  32(BX), Y12, Y1
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	ADDQ         R11, AX
+	VBROADCASTSS (R10), Y0
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  (BX), Y0, Y2
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  32(BX), Y0, Y3
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y3, 32(AX)
+	ADDQ         R11, AX
+	VBROADCASTSS (R10), Y0
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  (BX), Y0, Y4
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  32(BX), Y0, Y5
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Y4, (AX)
+	VMOVUPS      Y5, 32(AX)
+	ADDQ         R11, AX
+	VBROADCASTSS (R10), Y0
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  (BX), Y0, Y6
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  32(BX), Y0, Y7
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Y6, (AX)
+	VMOVUPS      Y7, 32(AX)
+	ADDQ         R11, AX
+	VBROADCASTSS (R10), Y0
+	VCVTDQ2PS    Y8, Y8
+	VFMADD213PS  (BX), Y0, Y8
+	VCVTDQ2PS    Y9, Y9
+	VFMADD213PS  32(BX), Y0, Y9
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Y8, (AX)
+	VMOVUPS      Y9, 32(AX)
+	ADDQ         R11, AX
+	VBROADCASTSS (R10), Y0
+	VCVTDQ2PS    Y10, Y10
+	VFMADD213PS  (BX), Y0, Y10
+	VCVTDQ2PS    Y11, Y11
+	VFMADD213PS  32(BX), Y0, Y11
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Y10, (AX)
+	VMOVUPS      Y11, 32(AX)
+	ADDQ         R11, AX
+	IMUL3Q       $0x06, DI, R11
+	ADDQ         R11, CX
+	SUBQ         $0x06, SI
+	JMP          tiles61
+
+rest62:
+	CMPQ    SI, $0x01
+	JNE     taller64
+	VPXOR   Y0, Y0, Y0
+	VMOVUPS Y0, Y1
+	MOVQ    k+56(FP), R13
+	MOVQ    CX, R11
+	MOVQ    DX, R12
+
+depth65:
+	VMOVUPS      (R12), Y2
+	VMOVUPS      32(R12), Y3
+	VBROADCASTSS (R11), Y4
+	VPMADDWD     Y2, Y4, Y2
+	VPADDD       Y2, Y0, Y0
+	VPMADDWD     Y3, Y4, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
+	JNZ          depth65
+	MOVQ         cRow+64(FP), R11
+	VBROADCASTSS (R10), Y2
+	VCVTDQ2PS    Y0, Y0
+	VFMADD213PS  (BX), Y2, Y0
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  32(BX), Y2, Y1
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	ADDQ         R11, AX
+
+taller64:
+	CMPQ    SI, $0x02
+	JNE     taller66
+	VPXOR   Y0, Y0, Y0
+	VMOVUPS Y0, Y1
+	VMOVUPS Y0, Y2
+	VMOVUPS Y0, Y3
+	MOVQ    k+56(FP), R13
+	MOVQ    CX, R11
+	MOVQ    DX, R12
+
+depth67:
+	VMOVUPS      (R12), Y4
+	VMOVUPS      32(R12), Y5
+	VBROADCASTSS (R11), Y6
+	VPMADDWD     Y4, Y6, Y7
+	VPADDD       Y7, Y0, Y0
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VBROADCASTSS (R11)(DI*1), Y6
+	VPMADDWD     Y4, Y6, Y4
+	VPADDD       Y4, Y2, Y2
+	VPMADDWD     Y5, Y6, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
+	JNZ          depth67
+	MOVQ         cRow+64(FP), R11
+	VBROADCASTSS (R10), Y4
+	VCVTDQ2PS    Y0, Y0
+	VFMADD213PS  (BX), Y4, Y0
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  32(BX), Y4, Y1
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	ADDQ         R11, AX
+	VBROADCASTSS (R10), Y0
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  (BX), Y0, Y2
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  32(BX), Y0, Y3
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y3, 32(AX)
+	ADDQ         R11, AX
+
+taller66:
+	CMPQ    SI, $0x03
+	JNE     taller68
+	VPXOR   Y0, Y0, Y0
+	VMOVUPS Y0, Y1
+	VMOVUPS Y0, Y2
+	VMOVUPS Y0, Y3
+	VMOVUPS Y0, Y4
+	VMOVUPS Y0, Y5
+	MOVQ    k+56(FP), R13
+	MOVQ    CX, R11
+	MOVQ    DX, R12
+
+depth69:
+	VMOVUPS      (R12), Y6
+	VMOVUPS      32(R12), Y7
+	VBROADCASTSS (R11), Y8
+	VPMADDWD     Y6, Y8, Y9
+	VPADDD       Y9, Y0, Y0
+	VPMADDWD     Y7, Y8, Y8
+	VPADDD       Y8, Y1, Y1
+	VBROADCASTSS (R11)(DI*1), Y8
+	VPMADDWD     Y6, Y8, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMADDWD     Y7, Y8, Y8
+	VPADDD       Y8, Y3, Y3
+	VBROADCASTSS (R11)(DI*2), Y8
+	VPMADDWD     Y6, Y8, Y6
+	VPADDD       Y6, Y4, Y4
+	VPMADDWD     Y7, Y8, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
+	JNZ          depth69
+	MOVQ         cRow+64(FP), R11
+	VBROADCASTSS (R10), Y6
+	VCVTDQ2PS    Y0, Y0
+	VFMADD213PS  (BX), Y6, Y0
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  32(BX), Y6, Y1
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	ADDQ         R11, AX
+	VBROADCASTSS (R10), Y0
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  (BX), Y0, Y2
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  32(BX), Y0, Y3
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y3, 32(AX)
+	ADDQ         R11, AX
+	VBROADCASTSS (R10), Y0
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  (BX), Y0, Y4
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  32(BX), Y0, Y5
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Y4, (AX)
+	VMOVUPS      Y5, 32(AX)
+	ADDQ         R11, AX
+
+taller68:
+	CMPQ    SI, $0x04
+	JNE     taller70
+	VPXOR   Y0, Y0, Y0
+	VMOVUPS Y0, Y1
+	VMOVUPS Y0, Y2
+	VMOVUPS Y0, Y3
+	VMOVUPS Y0, Y4
+	VMOVUPS Y0, Y5
+	VMOVUPS Y0, Y6
+	VMOVUPS Y0, Y7
+	MOVQ    k+56(FP), R14
+	MOVQ    CX, R11
+	MOVQ    DX, R13
+	LEAQ    (CX)(DI*2), R12
+	ADDQ    DI, R12
+
+depth71:
+	VMOVUPS      (R13), Y8
+	VMOVUPS      32(R13), Y9
+	VBROADCASTSS (R11), Y10
+	VPMADDWD     Y8, Y10, Y11
+	VPADDD       Y11, Y0, Y0
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y1, Y1
+	VBROADCASTSS (R11)(DI*1), Y10
+	VPMADDWD     Y8, Y10, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y3, Y3
+	VBROADCASTSS (R11)(DI*2), Y10
+	VPMADDWD     Y8, Y10, Y11
+	VPADDD       Y11, Y4, Y4
+	VPMADDWD     Y9, Y10, Y10
+	VPADDD       Y10, Y5, Y5
+	VBROADCASTSS (R12), Y10
+	VPMADDWD     Y8, Y10, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMADDWD     Y9, Y10, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         R8, R11
+	ADDQ         R8, R12
+	ADDQ         R9, R13
+	DECQ         R14
+	JNZ          depth71
+	MOVQ         cRow+64(FP), R11
+	VBROADCASTSS (R10), Y8
+	VCVTDQ2PS    Y0, Y0
+	VFMADD213PS  (BX), Y8, Y0
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  32(BX), Y8, Y1
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	ADDQ         R11, AX
+	VBROADCASTSS (R10), Y0
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  (BX), Y0, Y2
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  32(BX), Y0, Y3
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y3, 32(AX)
+	ADDQ         R11, AX
+	VBROADCASTSS (R10), Y0
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  (BX), Y0, Y4
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  32(BX), Y0, Y5
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Y4, (AX)
+	VMOVUPS      Y5, 32(AX)
+	ADDQ         R11, AX
+	VBROADCASTSS (R10), Y0
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  (BX), Y0, Y6
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  32(BX), Y0, Y7
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Y6, (AX)
+	VMOVUPS      Y7, 32(AX)
+	ADDQ         R11, AX
+
+taller70:
+	CMPQ    SI, $0x05
+	JNE     taller72
+	VPXOR   Y0, Y0, Y0
+	VMOVUPS Y0, Y1
+	VMOVUPS Y0, Y2
+	VMOVUPS Y0, Y3
+	VMOVUPS Y0, Y4
+	VMOVUPS Y0, Y5
+	VMOVUPS Y0, Y6
+	VMOVUPS Y0, Y7
+	VMOVUPS Y0, Y8
+	VMOVUPS Y0, Y9
+	MOVQ    k+56(FP), R11
+	MOVQ    CX, SI
+	LEAQ    (CX)(DI*2), CX
+	ADDQ    DI, CX
+
+depth73:
+	VMOVUPS      (DX), Y10
+	VMOVUPS      32(DX), Y11
+	VBROADCASTSS (SI), Y12
+	VPMADDWD     Y10, Y12, Y13
+	VPADDD       Y13, Y0, Y0
+	VPMADDWD     Y11, Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VBROADCASTSS (SI)(DI*1), Y12
+	VPMADDWD     Y10, Y12, Y13
+	VPADDD       Y13, Y2, Y2
+	VPMADDWD     Y11, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VBROADCASTSS (SI)(DI*2), Y12
+	VPMADDWD     Y10, Y12, Y13
+	VPADDD       Y13, Y4, Y4
+	VPMADDWD     Y11, Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VBROADCASTSS (CX), Y12
+	VPMADDWD     Y10, Y12, Y13
+	VPADDD       Y13, Y6, Y6
+	VPMADDWD     Y11, Y12, Y12
+	VPADDD       Y12, Y7, Y7
+	VBROADCASTSS (CX)(DI*1), Y12
+	VPMADDWD     Y10, Y12, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMADDWD     Y11, Y12, Y10
+	VPADDD       Y10, Y9, Y9
+	ADDQ         R8, SI
+	ADDQ         R8, CX
+	ADDQ         R9, DX
+	DECQ         R11
+	JNZ          depth73
+	MOVQ         cRow+64(FP), CX
+	VBROADCASTSS (R10), Y10
+	VCVTDQ2PS    Y0, Y0
+	VFMADD213PS  (BX), Y10, Y0
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  32(BX), Y10, Y1
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), DX
+	ADDQ         DX, BX
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	ADDQ         CX, AX
+	VBROADCASTSS (R10), Y0
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  (BX), Y0, Y2
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  32(BX), Y0, Y3
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), DX
+	ADDQ         DX, BX
+	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y3, 32(AX)
+	ADDQ         CX, AX
+	VBROADCASTSS (R10), Y0
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  (BX), Y0, Y4
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  32(BX), Y0, Y5
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), DX
+	ADDQ         DX, BX
+	VMOVUPS      Y4, (AX)
+	VMOVUPS      Y5, 32(AX)
+	ADDQ         CX, AX
+	VBROADCASTSS (R10), Y0
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  (BX), Y0, Y6
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  32(BX), Y0, Y7
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), DX
+	ADDQ         DX, BX
+	VMOVUPS      Y6, (AX)
+	VMOVUPS      Y7, 32(AX)
+	ADDQ         CX, AX
+	VBROADCASTSS (R10), Y0
+	VCVTDQ2PS    Y8, Y8
+	VFMADD213PS  (BX), Y0, Y8
+	VCVTDQ2PS    Y9, Y9
+	VFMADD213PS  32(BX), Y0, Y9
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), DX
+	ADDQ         DX, BX
+	VMOVUPS      Y8, (AX)
+	VMOVUPS      Y9, 32(AX)
+	ADDQ         CX, AX
+
+taller72:
+	JMP done59
+
+lone60:
+	VPXOR   Y0, Y0, Y0
+	VMOVUPS Y0, Y1
+	VMOVUPS Y0, Y2
+	VMOVUPS Y0, Y3
+	VMOVUPS Y0, Y4
+	VMOVUPS Y0, Y5
+	VMOVUPS Y0, Y6
+	VMOVUPS Y0, Y7
+	MOVQ    k+56(FP), SI
+	MOVQ    DX, DX
+
+depth74:
+	VBROADCASTSS (CX), Y8
+	VPMADDWD     (DX), Y8, Y9
+	VPADDD       Y9, Y0, Y0
+	VPMADDWD     32(DX), Y8, Y9
+	VPADDD       Y9, Y1, Y1
+	VPMADDWD     64(DX), Y8, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMADDWD     96(DX), Y8, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMADDWD     128(DX), Y8, Y9
+	VPADDD       Y9, Y4, Y4
+	VPMADDWD     160(DX), Y8, Y9
+	VPADDD       Y9, Y5, Y5
+	VPMADDWD     192(DX), Y8, Y9
+	VPADDD       Y9, Y6, Y6
+	VPMADDWD     224(DX), Y8, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         R8, CX
+	ADDQ         R9, DX
+	DECQ         SI
+	JNZ          depth74
+	MOVQ         cRow+64(FP), CX
+	VBROADCASTSS (R10), Y8
+	VCVTDQ2PS    Y0, Y0
+	VFMADD213PS  (BX), Y8, Y0
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  32(BX), Y8, Y1
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  64(BX), Y8, Y2
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  96(BX), Y8, Y3
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  128(BX), Y8, Y4
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  160(BX), Y8, Y5
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  192(BX), Y8, Y6
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  224(BX), Y8, Y7
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), DX
+	ADDQ         DX, BX
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	VMOVUPS      Y4, 128(AX)
+	VMOVUPS      Y5, 160(AX)
+	VMOVUPS      Y6, 192(AX)
+	VMOVUPS      Y7, 224(AX)
+	ADDQ         CX, AX
+
+done59:
+	VZEROUPPER
+	RET
+
+// func shortenAVX2(out *int16, scales *float32, x *float32, rows int, width int, outRow int, length float32, unit float32, floor float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·shortenAVX2(SB), NOSPLIT, $0-60
+	MOVQ         out+0(FP), AX
+	MOVQ         scales+8(FP), CX
+	MOVQ         x+16(FP), DX
+	MOVQ         rows+24(FP), BX
+	MOVQ         width+32(FP), SI
+	VBROADCASTSS length+48(FP), Y0
+	VBROADCASTSS unit+52(FP), Y1
+	VBROADCASTSS floor+56(FP), Y2
+	MOVQ         SI, DI
+	NEGQ         DI
+	ANDQ         $0x07, DI
+	LEAQ         ramp<>+0(SB), R8
+	VMOVUPS      (R8)(DI*4), Y3
+
+row75:
+	VMOVUPS Y2, Y4
+	XORQ    DI, DI
+
+loop76:
+	LEAQ        8(DI), R8
+	CMPQ        R8, SI
+	JG          tail77
+	VMOVUPS     (DX)(DI*4), Y5
+	VFMADD231PS Y5, Y5, Y4
+	ADDQ        $0x08, DI
+	JMP         loop76
+
+tail77:
+	CMPQ        DI, SI
+	JGE         done78
+	VMASKMOVPS  (DX)(DI*4), Y3, Y5
+	VFMADD231PS Y5, Y5, Y4
+
+done78:
+	VEXTRACTF128 $0x01, Y4, X5
+	VADDPS       X5, X4, X4
+	VPERMILPS    $0x4e, X4, X5
+	VADDPS       X5, X4, X4
+	VPERMILPS    $0xb1, X4, X5
+	VADDPS       X5, X4, X4
+	VSQRTSS      X4, X4, X4
+	VMULSS       X1, X4, X5
+	VMOVSS       X5, (CX)
+	VDIVSS       X4, X0, X4
+	VBROADCASTSS X4, Y4
+	XORQ         DI, DI
+
+loop79:
+	LEAQ         8(DI), R8
+	CMPQ         R8, SI
+	JG           tail80
+	VMOVUPS      (DX)(DI*4), Y5
+	VMULPS       Y4, Y5, Y5
+	VCVTPS2DQ    Y5, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKSSDW    X6, X5, X6
+	VMOVDQU      X6, (AX)(DI*2)
+	ADDQ         $0x08, DI
+	JMP          loop79
+
+tail80:
+	CMPQ         DI, SI
+	JGE          done81
+	VMASKMOVPS   (DX)(DI*4), Y3, Y5
+	VMULPS       Y4, Y5, Y4
+	VCVTPS2DQ    Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X5
+	VPACKSSDW    X5, X4, X5
+	VMOVDQU      X5, (AX)(DI*2)
+
+done81:
+	ADDQ $0x04, CX
+	MOVQ outRow+40(FP), DI
+	ADDQ DI, AX
+	LEAQ (DX)(SI*4), DX
+	DECQ BX
+	JNZ  row75
+	VZEROUPPER
+	RET
+
 // func dotAVX2(x *float32, y *float32, n int) float32
 // Requires: AVX, AVX2, FMA3, SSE
 TEXT ·dotAVX2(SB), NOSPLIT, $0-28
@@ -1194,9 +1911,9 @@ TEXT ·dotAVX2(SB), NOSPLIT, $0-28
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 
-blocks59:
+blocks82:
 	CMPQ        DX, $0x20
-	JL          rest60
+	JL          rest83
 	VMOVUPS     (AX), Y4
 	VFMADD231PS (CX), Y4, Y0
 	VMOVUPS     32(AX), Y4
@@ -1208,9 +1925,9 @@ blocks59:
 	ADDQ        $0x00000080, AX
 	ADDQ        $0x00000080, CX
 	SUBQ        $0x20, DX
-	JMP         blocks59
+	JMP         blocks82
 
-rest60:
+rest83:
 	VADDPS  Y1, Y0, Y0
 	VADDPS  Y3, Y2, Y1
 	VADDPS  Y1, Y0, Y0
@@ -1221,24 +1938,24 @@ rest60:
 	VMOVUPS (SI)(BX*4), Y1
 	XORQ    BX, BX
 
-loop61:
+loop84:
 	LEAQ        8(BX), SI
 	CMPQ        SI, DX
-	JG          tail62
+	JG          tail85
 	VMOVUPS     (CX)(BX*4), Y2
 	VMOVUPS     (AX)(BX*4), Y3
 	VFMADD231PS Y2, Y3, Y0
 	ADDQ        $0x08, BX
-	JMP         loop61
+	JMP         loop84
 
-tail62:
+tail85:
 	CMPQ        BX, DX
-	JGE         done63
+	JGE         done86
 	VMASKMOVPS  (CX)(BX*4), Y1, Y2
 	VMASKMOVPS  (AX)(BX*4), Y1, Y1
 	VFMADD231PS Y2, Y1, Y0
 
-done63:
+done86:
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X1, X0, X0
 	VHADDPS      X0, X0, X0
@@ -1261,26 +1978,26 @@ TEXT ·axpyAVX2(SB), NOSPLIT, $0-32
 	VMOVUPS      (SI)(BX*4), Y1
 	XORQ         BX, BX
 
-loop64:
+loop87:
 	LEAQ        8(BX), SI
 	CMPQ        SI, DX
-	JG          tail65
+	JG          tail88
 	VMOVUPS     (CX)(BX*4), Y2
 	VMOVUPS     (AX)(BX*4), Y3
 	VFMADD231PS Y3, Y0, Y2
 	VMOVUPS     Y2, (CX)(BX*4)
 	ADDQ        $0x08, BX
-	JMP         loop64
+	JMP         loop87
 
-tail65:
+tail88:
 	CMPQ        BX, DX
-	JGE         done66
+	JGE         done89
 	VMASKMOVPS  (CX)(BX*4), Y1, Y2
 	VMASKMOVPS  (AX)(BX*4), Y1, Y3
 	VFMADD231PS Y3, Y0, Y2
 	VMASKMOVPS  Y2, Y1, (CX)(BX*4)
 
-done66:
+done89:
 	VZEROUPPER
 	RET
 
@@ -1302,7 +2019,7 @@ TEXT ·stencilAVX2(SB), NOSPLIT, $0-48
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 
-tap67:
+tap90:
 	MOVLQSX      (DX), R8
 	MOVLQSX      4(DX), DI
 	IMULQ        CX, DI
@@ -1338,7 +2055,7 @@ tap67:
 	VFMADD231PS  Y8, Y9, Y7
 	ADDQ         $0x10, DX
 	DECQ         BX
-	JNZ          tap67
+	JNZ          tap90
 	MOVQ         even+0(FP), AX
 	MOVQ         odd+8(FP), DX
 	VMOVUPS      Y0, (AX)
@@ -1554,10 +2271,10 @@ TEXT ·convolveTileAVX2(SB), NOSPLIT, $0-92
 	MOVQ    rows+64(FP), DI
 	MOVQ    run+72(FP), R8
 
-row_68:
+row_91:
 	XORQ R9, R9
 
-tap_68:
+tap_91:
 	VMOVUPS      (AX), Y8
 	VMOVUPS      32(AX), Y9
 	VBROADCASTSS (CX)(R9*4), Y10
@@ -1575,17 +2292,17 @@ tap_68:
 	ADDQ         $0x00000080, AX
 	INCQ         R9
 	CMPQ         R9, R8
-	JLT          tap_68
+	JLT          tap_91
 	MOVQ         rowStride+80(FP), R9
 	LEAQ         (CX)(R9*4), CX
 	LEAQ         (DX)(R9*4), DX
 	LEAQ         (BX)(R9*4), BX
 	LEAQ         (SI)(R9*4), SI
 	DECQ         DI
-	JNZ          row_68
+	JNZ          row_91
 	MOVQ         add+8(FP), AX
 	TESTQ        AX, AX
-	JZ           store_68
+	JZ           store_91
 	MOVQ         to+40(FP), AX
 	MOVLQSX      (AX), AX
 	MOVQ         add+8(FP), CX
@@ -1611,7 +2328,7 @@ tap_68:
 	VADDPS       (AX), Y6, Y6
 	VADDPS       32(AX), Y7, Y7
 
-store_68:
+store_91:
 	VBROADCASTSS slope+88(FP), Y8
 	MOVQ         to+40(FP), AX
 	MOVLQSX      (AX), AX
@@ -1682,10 +2399,10 @@ store_68:
 	MOVQ         rows+64(FP), DI
 	MOVQ         run+72(FP), R8
 
-row_69:
+row_92:
 	XORQ R9, R9
 
-tap_69:
+tap_92:
 	VMOVUPS      64(AX), Y8
 	VMOVUPS      96(AX), Y9
 	VBROADCASTSS (CX)(R9*4), Y10
@@ -1703,17 +2420,17 @@ tap_69:
 	ADDQ         $0x00000080, AX
 	INCQ         R9
 	CMPQ         R9, R8
-	JLT          tap_69
+	JLT          tap_92
 	MOVQ         rowStride+80(FP), R9
 	LEAQ         (CX)(R9*4), CX
 	LEAQ         (DX)(R9*4), DX
 	LEAQ         (BX)(R9*4), BX
 	LEAQ         (SI)(R9*4), SI
 	DECQ         DI
-	JNZ          row_69
+	JNZ          row_92
 	MOVQ         add+8(FP), AX
 	TESTQ        AX, AX
-	JZ           store_69
+	JZ           store_92
 	MOVQ         to+40(FP), AX
 	MOVLQSX      (AX), AX
 	MOVQ         add+8(FP), CX
@@ -1739,7 +2456,7 @@ tap_69:
 	VADDPS       64(AX), Y6, Y6
 	VADDPS       96(AX), Y7, Y7
 
-store_69:
+store_92:
 	VBROADCASTSS slope+88(FP), Y8
 	MOVQ         to+40(FP), AX
 	MOVLQSX      (AX), AX
@@ -1813,10 +2530,10 @@ store_69:
 	MOVQ         rows+64(FP), DI
 	MOVQ         run+72(FP), R8
 
-row_70:
+row_93:
 	XORQ R9, R9
 
-tap_70:
+tap_93:
 	VMOVUPS      (AX), Y8
 	VMOVUPS      32(AX), Y9
 	VBROADCASTSS (CX)(R9*4), Y10
@@ -1834,17 +2551,17 @@ tap_70:
 	ADDQ         $0x00000080, AX
 	INCQ         R9
 	CMPQ         R9, R8
-	JLT          tap_70
+	JLT          tap_93
 	MOVQ         rowStride+80(FP), R9
 	LEAQ         (CX)(R9*4), CX
 	LEAQ         (DX)(R9*4), DX
 	LEAQ         (BX)(R9*4), BX
 	LEAQ         (SI)(R9*4), SI
 	DECQ         DI
-	JNZ          row_70
+	JNZ          row_93
 	MOVQ         add+8(FP), AX
 	TESTQ        AX, AX
-	JZ           store_70
+	JZ           store_93
 	MOVQ         to+40(FP), AX
 	MOVLQSX      16(AX), AX
 	MOVQ         add+8(FP), CX
@@ -1870,7 +2587,7 @@ tap_70:
 	VADDPS       (AX), Y6, Y6
 	VADDPS       32(AX), Y7, Y7
 
-store_70:
+store_93:
 	VBROADCASTSS slope+88(FP), Y8
 	MOVQ         to+40(FP), AX
 	MOVLQSX      16(AX), AX
@@ -1941,10 +2658,10 @@ store_70:
 	MOVQ         rows+64(FP), DI
 	MOVQ         run+72(FP), R8
 
-row_71:
+row_94:
 	XORQ R9, R9
 
-tap_71:
+tap_94:
 	VMOVUPS      64(AX), Y8
 	VMOVUPS      96(AX), Y9
 	VBROADCASTSS (CX)(R9*4), Y10
@@ -1962,17 +2679,17 @@ tap_71:
 	ADDQ         $0x00000080, AX
 	INCQ         R9
 	CMPQ         R9, R8
-	JLT          tap_71
+	JLT          tap_94
 	MOVQ         rowStride+80(FP), R9
 	LEAQ         (CX)(R9*4), CX
 	LEAQ         (DX)(R9*4), DX
 	LEAQ         (BX)(R9*4), BX
 	LEAQ         (SI)(R9*4), SI
 	DECQ         DI
-	JNZ          row_71
+	JNZ          row_94
 	MOVQ         add+8(FP), AX
 	TESTQ        AX, AX
-	JZ           store_71
+	JZ           store_94
 	MOVQ         to+40(FP), AX
 	MOVLQSX      16(AX), AX
 	MOVQ         add+8(FP), CX
@@ -1998,7 +2715,7 @@ tap_71:
 	VADDPS       64(AX), Y6, Y6
 	VADDPS       96(AX), Y7, Y7
 
-store_71:
+store_94:
 	VBROADCASTSS slope+88(FP), Y8
 	MOVQ         to+40(FP), AX
 	MOVLQSX      16(AX), AX
@@ -2138,10 +2855,10 @@ TEXT ·tanhAVX2(SB), NOSPLIT, $0-24
 	VMOVUPS (SI)(BX*4), Y0
 	XORQ    BX, BX
 
-loop72:
+loop95:
 	LEAQ        8(BX), SI
 	CMPQ        SI, CX
-	JG          tail73
+	JG          tail96
 	VMOVUPS     (AX)(BX*4), Y1
 	VMOVUPS     96(DX), Y2
 	VMINPS      Y1, Y2, Y1
@@ -2160,11 +2877,11 @@ loop72:
 	VDIVPS      Y3, Y1, Y1
 	VMOVUPS     Y1, (AX)(BX*4)
 	ADDQ        $0x08, BX
-	JMP         loop72
+	JMP         loop95
 
-tail73:
+tail96:
 	CMPQ        BX, CX
-	JGE         done74
+	JGE         done97
 	VMASKMOVPS  (AX)(BX*4), Y0, Y1
 	VMOVUPS     96(DX), Y2
 	VMINPS      Y1, Y2, Y1
@@ -2183,7 +2900,7 @@ tail73:
 	VDIVPS      Y3, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
 
-done74:
+done97:
 	VZEROUPPER
 	RET
 
@@ -2209,10 +2926,10 @@ TEXT ·adamAVX2(SB), NOSPLIT, $0-68
 	VMOVUPS      (R8)(DI*4), Y7
 	XORQ         DI, DI
 
-loop75:
+loop98:
 	LEAQ         8(DI), R8
 	CMPQ         R8, SI
-	JG           tail76
+	JG           tail99
 	VMOVUPS      (CX)(DI*4), Y8
 	VMOVUPS      (DX)(DI*4), Y9
 	VMULPS       Y3, Y9, Y9
@@ -2231,11 +2948,11 @@ loop75:
 	VFNMADD231PS Y9, Y1, Y8
 	VMOVUPS      Y8, (AX)(DI*4)
 	ADDQ         $0x08, DI
-	JMP          loop75
+	JMP          loop98
 
-tail76:
+tail99:
 	CMPQ         DI, SI
-	JGE          done77
+	JGE          done100
 	VMASKMOVPS   (CX)(DI*4), Y7, Y8
 	VMASKMOVPS   (DX)(DI*4), Y7, Y9
 	VMULPS       Y3, Y9, Y3
@@ -2254,7 +2971,7 @@ tail76:
 	VFNMADD231PS Y2, Y1, Y0
 	VMASKMOVPS   Y0, Y7, (AX)(DI*4)
 
-done77:
+done100:
 	VZEROUPPER
 	RET
 
@@ -2272,13 +2989,13 @@ TEXT ·standardizeAVX2(SB), NOSPLIT, $0-40
 	LEAQ    ramp<>+0(SB), R8
 	VMOVUPS (R8)(DI*4), Y0
 
-row78:
+row101:
 	XORQ DI, DI
 
-loop79:
+loop102:
 	LEAQ    8(DI), R8
 	CMPQ    R8, SI
-	JG      tail80
+	JG      tail103
 	VMOVUPS (AX)(DI*4), Y1
 	VMOVUPS (CX)(DI*4), Y2
 	VSUBPS  Y2, Y1, Y1
@@ -2286,11 +3003,11 @@ loop79:
 	VMULPS  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(DI*4)
 	ADDQ    $0x08, DI
-	JMP     loop79
+	JMP     loop102
 
-tail80:
+tail103:
 	CMPQ       DI, SI
-	JGE        done81
+	JGE        done104
 	VMASKMOVPS (AX)(DI*4), Y0, Y1
 	VMASKMOVPS (CX)(DI*4), Y0, Y2
 	VSUBPS     Y2, Y1, Y1
@@ -2298,10 +3015,10 @@ tail80:
 	VMULPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*4)
 
-done81:
+done104:
 	LEAQ (AX)(SI*4), AX
 	DECQ BX
-	JNZ  row78
+	JNZ  row101
 	VZEROUPPER
 	RET
 
@@ -2321,13 +3038,13 @@ TEXT ·preluForwardAVX2(SB), NOSPLIT, $0-48
 	LEAQ         ramp<>+0(SB), R8
 	VMOVUPS      (R8)(DI*4), Y2
 
-row82:
+row105:
 	XORQ DI, DI
 
-loop83:
+loop106:
 	LEAQ      8(DI), R8
 	CMPQ      R8, SI
-	JG        tail84
+	JG        tail107
 	VMOVUPS   (CX)(DI*4), Y3
 	VMOVUPS   (DX)(DI*4), Y4
 	VMULPS    Y4, Y3, Y4
@@ -2336,11 +3053,11 @@ loop83:
 	VMAXPS    Y3, Y0, Y3
 	VMOVUPS   Y3, (AX)(DI*4)
 	ADDQ      $0x08, DI
-	JMP       loop83
+	JMP       loop106
 
-tail84:
+tail107:
 	CMPQ       DI, SI
-	JGE        done85
+	JGE        done108
 	VMASKMOVPS (CX)(DI*4), Y2, Y3
 	VMASKMOVPS (DX)(DI*4), Y2, Y4
 	VMULPS     Y4, Y3, Y4
@@ -2349,11 +3066,11 @@ tail84:
 	VMAXPS     Y3, Y0, Y3
 	VMASKMOVPS Y3, Y2, (AX)(DI*4)
 
-done85:
+done108:
 	LEAQ (AX)(SI*4), AX
 	LEAQ (CX)(SI*4), CX
 	DECQ BX
-	JNZ  row82
+	JNZ  row105
 	VZEROUPPER
 	RET
 
@@ -2373,13 +3090,13 @@ TEXT ·preluBackwardAVX2(SB), NOSPLIT, $0-48
 	LEAQ    ramp<>+0(SB), R9
 	VMOVUPS (R9)(R8*4), Y1
 
-row86:
+row109:
 	XORQ R8, R8
 
-loop87:
+loop110:
 	LEAQ        8(R8), R9
 	CMPQ        R9, DI
-	JG          tail88
+	JG          tail111
 	VMOVUPS     (DX)(R8*4), Y2
 	VMOVUPS     (AX)(R8*4), Y3
 	VMOVUPS     (CX)(R8*4), Y4
@@ -2391,11 +3108,11 @@ loop87:
 	VBLENDVPS   Y2, Y4, Y3, Y2
 	VMOVUPS     Y2, (AX)(R8*4)
 	ADDQ        $0x08, R8
-	JMP         loop87
+	JMP         loop110
 
-tail88:
+tail111:
 	CMPQ        R8, DI
-	JGE         done89
+	JGE         done112
 	VMASKMOVPS  (DX)(R8*4), Y1, Y2
 	VMASKMOVPS  (AX)(R8*4), Y1, Y3
 	VMASKMOVPS  (CX)(R8*4), Y1, Y4
@@ -2407,11 +3124,11 @@ tail88:
 	VBLENDVPS   Y2, Y4, Y3, Y2
 	VMASKMOVPS  Y2, Y1, (AX)(R8*4)
 
-done89:
+done112:
 	LEAQ (AX)(DI*4), AX
 	LEAQ (DX)(DI*4), DX
 	DECQ SI
-	JNZ  row86
+	JNZ  row109
 	VZEROUPPER
 	RET
 
@@ -2430,16 +3147,16 @@ TEXT ·lstmForwardAVX2(SB), NOSPLIT, $0-64
 	MOVQ    gates+0(FP), SI
 	MOVQ    rows+32(FP), DI
 
-row90:
+row113:
 	LEAQ (SI)(AX*4), R8
 	LEAQ (SI)(AX*8), R9
 	LEAQ (R8)(AX*8), R10
 	XORQ R11, R11
 
-loop91:
+loop114:
 	LEAQ        8(R11), R12
 	CMPQ        R12, AX
-	JG          tail92
+	JG          tail115
 	VMOVUPS     (SI)(R11*4), Y1
 	VMOVUPS     32(CX), Y2
 	VMULPS      Y2, Y1, Y1
@@ -2502,11 +3219,11 @@ loop91:
 	VFMADD231PS Y2, Y3, Y1
 	VMOVUPS     Y1, (BX)(R11*4)
 	ADDQ        $0x08, R11
-	JMP         loop91
+	JMP         loop114
 
-tail92:
+tail115:
 	CMPQ        R11, AX
-	JGE         done93
+	JGE         done116
 	VMASKMOVPS  (SI)(R11*4), Y0, Y1
 	VMOVUPS     32(CX), Y2
 	VMULPS      Y2, Y1, Y1
@@ -2569,30 +3286,30 @@ tail92:
 	VFMADD231PS Y2, Y3, Y1
 	VMASKMOVPS  Y1, Y0, (BX)(R11*4)
 
-done93:
+done116:
 	LEAQ  (R10)(AX*4), SI
 	LEAQ  (DX)(AX*4), DX
 	LEAQ  (BX)(AX*4), BX
 	DECQ  DI
-	JNZ   row90
+	JNZ   row113
 	MOVB  hybrid+48(FP), DL
 	TESTB DL, DL
-	JZ    standard94
+	JZ    standard117
 	MOVQ  cell+16(FP), DX
 	MOVQ  hidden+24(FP), BX
 	MOVQ  gates+0(FP), SI
 	MOVQ  rows+32(FP), DI
 
-row95:
+row118:
 	LEAQ (SI)(AX*4), R8
 	LEAQ (SI)(AX*8), SI
 	LEAQ (R8)(AX*8), SI
 	XORQ R8, R8
 
-loop96:
+loop119:
 	LEAQ        8(R8), R9
 	CMPQ        R9, AX
-	JG          tail97
+	JG          tail120
 	VMOVUPS     (SI)(R8*4), Y1
 	VMOVUPS     32(CX), Y2
 	VMULPS      Y2, Y1, Y1
@@ -2637,11 +3354,11 @@ loop96:
 	VMULPS      Y4, Y1, Y1
 	VMOVUPS     Y1, (BX)(R8*4)
 	ADDQ        $0x08, R8
-	JMP         loop96
+	JMP         loop119
 
-tail97:
+tail120:
 	CMPQ        R8, AX
-	JGE         done98
+	JGE         done121
 	VMASKMOVPS  (SI)(R8*4), Y0, Y1
 	VMOVUPS     32(CX), Y2
 	VMULPS      Y2, Y1, Y1
@@ -2686,31 +3403,31 @@ tail97:
 	VMULPS      Y4, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (BX)(R8*4)
 
-done98:
+done121:
 	LEAQ (SI)(AX*4), SI
 	LEAQ (DX)(AX*4), DX
 	LEAQ (BX)(AX*4), BX
 	DECQ DI
-	JNZ  row95
+	JNZ  row118
 	VZEROUPPER
 	RET
 
-standard94:
+standard117:
 	MOVQ cell+16(FP), DX
 	MOVQ hidden+24(FP), BX
 	MOVQ gates+0(FP), SI
 	MOVQ rows+32(FP), DI
 
-row99:
+row122:
 	LEAQ (SI)(AX*4), R8
 	LEAQ (SI)(AX*8), SI
 	LEAQ (R8)(AX*8), SI
 	XORQ R8, R8
 
-loop100:
+loop123:
 	LEAQ        8(R8), R9
 	CMPQ        R9, AX
-	JG          tail101
+	JG          tail124
 	VMOVUPS     (SI)(R8*4), Y1
 	VMOVUPS     32(CX), Y2
 	VMULPS      Y2, Y1, Y1
@@ -2750,11 +3467,11 @@ loop100:
 	VMULPS      Y2, Y1, Y1
 	VMOVUPS     Y1, (BX)(R8*4)
 	ADDQ        $0x08, R8
-	JMP         loop100
+	JMP         loop123
 
-tail101:
+tail124:
 	CMPQ        R8, AX
-	JGE         done102
+	JGE         done125
 	VMASKMOVPS  (SI)(R8*4), Y0, Y1
 	VMOVUPS     32(CX), Y2
 	VMULPS      Y2, Y1, Y1
@@ -2794,12 +3511,12 @@ tail101:
 	VMULPS      Y2, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (BX)(R8*4)
 
-done102:
+done125:
 	LEAQ (SI)(AX*4), SI
 	LEAQ (DX)(AX*4), DX
 	LEAQ (BX)(AX*4), BX
 	DECQ DI
-	JNZ  row99
+	JNZ  row122
 	VZEROUPPER
 	RET
 
@@ -2815,7 +3532,7 @@ TEXT ·lstmBackwardAVX2(SB), NOSPLIT, $0-72
 	VMOVUPS (BX)(DX*4), Y0
 	MOVB    hybrid+56(FP), DL
 	TESTB   DL, DL
-	JZ      standard103
+	JZ      standard126
 	MOVQ    before+8(FP), DX
 	MOVQ    cell+16(FP), BX
 	MOVQ    dHidden+24(FP), SI
@@ -2823,16 +3540,16 @@ TEXT ·lstmBackwardAVX2(SB), NOSPLIT, $0-72
 	MOVQ    gates+0(FP), R8
 	MOVQ    rows+40(FP), R9
 
-row104:
+row127:
 	LEAQ (R8)(AX*4), R10
 	LEAQ (R8)(AX*8), R11
 	LEAQ (R10)(AX*8), R12
 	XORQ R13, R13
 
-loop105:
+loop128:
 	LEAQ         8(R13), R14
 	CMPQ         R14, AX
-	JG           tail106
+	JG           tail129
 	VMOVUPS      (BX)(R13*4), Y1
 	VMOVUPS      96(CX), Y2
 	VMINPS       Y1, Y2, Y1
@@ -2891,11 +3608,11 @@ loop105:
 	VMULPS       Y2, Y5, Y1
 	VMOVUPS      Y1, (DI)(R13*4)
 	ADDQ         $0x08, R13
-	JMP          loop105
+	JMP          loop128
 
-tail106:
+tail129:
 	CMPQ         R13, AX
-	JGE          done107
+	JGE          done130
 	VMASKMOVPS   (BX)(R13*4), Y0, Y1
 	VMOVUPS      96(CX), Y2
 	VMINPS       Y1, Y2, Y1
@@ -2954,18 +3671,18 @@ tail106:
 	VMULPS       Y2, Y5, Y1
 	VMASKMOVPS   Y1, Y0, (DI)(R13*4)
 
-done107:
+done130:
 	LEAQ (R12)(AX*4), R8
 	LEAQ (DX)(AX*4), DX
 	LEAQ (BX)(AX*4), BX
 	LEAQ (SI)(AX*4), SI
 	LEAQ (DI)(AX*4), DI
 	DECQ R9
-	JNZ  row104
+	JNZ  row127
 	VZEROUPPER
 	RET
 
-standard103:
+standard126:
 	MOVQ before+8(FP), DX
 	MOVQ cell+16(FP), BX
 	MOVQ dHidden+24(FP), SI
@@ -2973,16 +3690,16 @@ standard103:
 	MOVQ gates+0(FP), R8
 	MOVQ rows+40(FP), R9
 
-row108:
+row131:
 	LEAQ (R8)(AX*4), R10
 	LEAQ (R8)(AX*8), R11
 	LEAQ (R10)(AX*8), R12
 	XORQ R13, R13
 
-loop109:
+loop132:
 	LEAQ         8(R13), R14
 	CMPQ         R14, AX
-	JG           tail110
+	JG           tail133
 	VMOVUPS      (BX)(R13*4), Y1
 	VMOVUPS      96(CX), Y2
 	VMINPS       Y1, Y2, Y1
@@ -3033,11 +3750,11 @@ loop109:
 	VMULPS       Y2, Y5, Y1
 	VMOVUPS      Y1, (DI)(R13*4)
 	ADDQ         $0x08, R13
-	JMP          loop109
+	JMP          loop132
 
-tail110:
+tail133:
 	CMPQ         R13, AX
-	JGE          done111
+	JGE          done134
 	VMASKMOVPS   (BX)(R13*4), Y0, Y1
 	VMOVUPS      96(CX), Y2
 	VMINPS       Y1, Y2, Y1
@@ -3088,14 +3805,14 @@ tail110:
 	VMULPS       Y2, Y5, Y1
 	VMASKMOVPS   Y1, Y0, (DI)(R13*4)
 
-done111:
+done134:
 	LEAQ (R12)(AX*4), R8
 	LEAQ (DX)(AX*4), DX
 	LEAQ (BX)(AX*4), BX
 	LEAQ (SI)(AX*4), SI
 	LEAQ (DI)(AX*4), DI
 	DECQ R9
-	JNZ  row108
+	JNZ  row131
 	VZEROUPPER
 	RET
 
@@ -3123,18 +3840,23 @@ TEXT ·gemmAVX512(SB), NOSPLIT, $0-96
 tiles3:
 	CMPQ      SI, $0x06
 	JL        rest4
-	MOVQ      startRow+88(FP), R10
 	VMOVUPS.Z (BX), K1, Z0
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS.Z (BX), K1, Z1
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS.Z (BX), K1, Z2
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS.Z (BX), K1, Z3
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS.Z (BX), K1, Z4
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS.Z (BX), K1, Z5
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	MOVQ      k+48(FP), R13
 	MOVQ      CX, R10
@@ -3182,8 +3904,8 @@ depth5:
 rest4:
 	CMPQ      SI, $0x01
 	JNE       taller6
-	MOVQ      startRow+88(FP), R10
 	VMOVUPS.Z (BX), K1, Z0
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	MOVQ      k+48(FP), R12
 	MOVQ      CX, R10
@@ -3204,10 +3926,11 @@ depth7:
 taller6:
 	CMPQ      SI, $0x02
 	JNE       taller8
-	MOVQ      startRow+88(FP), R10
 	VMOVUPS.Z (BX), K1, Z0
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS.Z (BX), K1, Z1
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	MOVQ      k+48(FP), R12
 	MOVQ      CX, R10
@@ -3232,12 +3955,14 @@ depth9:
 taller8:
 	CMPQ      SI, $0x03
 	JNE       taller10
-	MOVQ      startRow+88(FP), R10
 	VMOVUPS.Z (BX), K1, Z0
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS.Z (BX), K1, Z1
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS.Z (BX), K1, Z2
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	MOVQ      k+48(FP), R12
 	MOVQ      CX, R10
@@ -3266,14 +3991,17 @@ depth11:
 taller10:
 	CMPQ      SI, $0x04
 	JNE       taller12
-	MOVQ      startRow+88(FP), R10
 	VMOVUPS.Z (BX), K1, Z0
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS.Z (BX), K1, Z1
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS.Z (BX), K1, Z2
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS.Z (BX), K1, Z3
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	MOVQ      k+48(FP), R13
 	MOVQ      CX, R10
@@ -3309,16 +4037,20 @@ depth13:
 taller12:
 	CMPQ      SI, $0x05
 	JNE       taller14
-	MOVQ      startRow+88(FP), SI
 	VMOVUPS.Z (BX), K1, Z0
+	MOVQ      startRow+88(FP), SI
 	ADDQ      SI, BX
 	VMOVUPS.Z (BX), K1, Z1
+	MOVQ      startRow+88(FP), SI
 	ADDQ      SI, BX
 	VMOVUPS.Z (BX), K1, Z2
+	MOVQ      startRow+88(FP), SI
 	ADDQ      SI, BX
 	VMOVUPS.Z (BX), K1, Z3
+	MOVQ      startRow+88(FP), SI
 	ADDQ      SI, BX
 	VMOVUPS.Z (BX), K1, Z4
+	MOVQ      startRow+88(FP), SI
 	ADDQ      SI, BX
 	MOVQ      k+48(FP), SI
 	MOVQ      CX, BX
@@ -3364,24 +4096,29 @@ wider2:
 tiles17:
 	CMPQ      SI, $0x06
 	JL        rest18
-	MOVQ      startRow+88(FP), R10
 	VMOVUPS   (BX), Z0
 	VMOVUPS.Z 64(BX), K1, Z1
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z2
 	VMOVUPS.Z 64(BX), K1, Z3
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z4
 	VMOVUPS.Z 64(BX), K1, Z5
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z6
 	VMOVUPS.Z 64(BX), K1, Z7
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z8
 	VMOVUPS.Z 64(BX), K1, Z9
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z10
 	VMOVUPS.Z 64(BX), K1, Z11
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	MOVQ      k+48(FP), R13
 	MOVQ      CX, R10
@@ -3442,9 +4179,9 @@ depth19:
 rest18:
 	CMPQ      SI, $0x01
 	JNE       taller20
-	MOVQ      startRow+88(FP), R10
 	VMOVUPS   (BX), Z0
 	VMOVUPS.Z 64(BX), K1, Z1
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	MOVQ      k+48(FP), R12
 	MOVQ      CX, R10
@@ -3468,12 +4205,13 @@ depth21:
 taller20:
 	CMPQ      SI, $0x02
 	JNE       taller22
-	MOVQ      startRow+88(FP), R10
 	VMOVUPS   (BX), Z0
 	VMOVUPS.Z 64(BX), K1, Z1
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z2
 	VMOVUPS.Z 64(BX), K1, Z3
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	MOVQ      k+48(FP), R12
 	MOVQ      CX, R10
@@ -3503,15 +4241,17 @@ depth23:
 taller22:
 	CMPQ      SI, $0x03
 	JNE       taller24
-	MOVQ      startRow+88(FP), R10
 	VMOVUPS   (BX), Z0
 	VMOVUPS.Z 64(BX), K1, Z1
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z2
 	VMOVUPS.Z 64(BX), K1, Z3
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z4
 	VMOVUPS.Z 64(BX), K1, Z5
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	MOVQ      k+48(FP), R12
 	MOVQ      CX, R10
@@ -3547,18 +4287,21 @@ depth25:
 taller24:
 	CMPQ      SI, $0x04
 	JNE       taller26
-	MOVQ      startRow+88(FP), R10
 	VMOVUPS   (BX), Z0
 	VMOVUPS.Z 64(BX), K1, Z1
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z2
 	VMOVUPS.Z 64(BX), K1, Z3
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z4
 	VMOVUPS.Z 64(BX), K1, Z5
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z6
 	VMOVUPS.Z 64(BX), K1, Z7
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	MOVQ      k+48(FP), R13
 	MOVQ      CX, R10
@@ -3603,21 +4346,25 @@ depth27:
 taller26:
 	CMPQ      SI, $0x05
 	JNE       taller28
-	MOVQ      startRow+88(FP), SI
 	VMOVUPS   (BX), Z0
 	VMOVUPS.Z 64(BX), K1, Z1
+	MOVQ      startRow+88(FP), SI
 	ADDQ      SI, BX
 	VMOVUPS   (BX), Z2
 	VMOVUPS.Z 64(BX), K1, Z3
+	MOVQ      startRow+88(FP), SI
 	ADDQ      SI, BX
 	VMOVUPS   (BX), Z4
 	VMOVUPS.Z 64(BX), K1, Z5
+	MOVQ      startRow+88(FP), SI
 	ADDQ      SI, BX
 	VMOVUPS   (BX), Z6
 	VMOVUPS.Z 64(BX), K1, Z7
+	MOVQ      startRow+88(FP), SI
 	ADDQ      SI, BX
 	VMOVUPS   (BX), Z8
 	VMOVUPS.Z 64(BX), K1, Z9
+	MOVQ      startRow+88(FP), SI
 	ADDQ      SI, BX
 	MOVQ      k+48(FP), SI
 	MOVQ      CX, BX
@@ -3674,30 +4421,35 @@ wider16:
 tiles31:
 	CMPQ      SI, $0x06
 	JL        rest32
-	MOVQ      startRow+88(FP), R10
 	VMOVUPS   (BX), Z0
 	VMOVUPS   64(BX), Z1
 	VMOVUPS.Z 128(BX), K1, Z2
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z3
 	VMOVUPS   64(BX), Z4
 	VMOVUPS.Z 128(BX), K1, Z5
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z6
 	VMOVUPS   64(BX), Z7
 	VMOVUPS.Z 128(BX), K1, Z8
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z9
 	VMOVUPS   64(BX), Z10
 	VMOVUPS.Z 128(BX), K1, Z11
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z12
 	VMOVUPS   64(BX), Z13
 	VMOVUPS.Z 128(BX), K1, Z14
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z15
 	VMOVUPS   64(BX), Z16
 	VMOVUPS.Z 128(BX), K1, Z17
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	MOVQ      k+48(FP), R13
 	MOVQ      CX, R10
@@ -3771,10 +4523,10 @@ depth33:
 rest32:
 	CMPQ      SI, $0x01
 	JNE       taller34
-	MOVQ      startRow+88(FP), R10
 	VMOVUPS   (BX), Z0
 	VMOVUPS   64(BX), Z1
 	VMOVUPS.Z 128(BX), K1, Z2
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	MOVQ      k+48(FP), R12
 	MOVQ      CX, R10
@@ -3801,14 +4553,15 @@ depth35:
 taller34:
 	CMPQ      SI, $0x02
 	JNE       taller36
-	MOVQ      startRow+88(FP), R10
 	VMOVUPS   (BX), Z0
 	VMOVUPS   64(BX), Z1
 	VMOVUPS.Z 128(BX), K1, Z2
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z3
 	VMOVUPS   64(BX), Z4
 	VMOVUPS.Z 128(BX), K1, Z5
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	MOVQ      k+48(FP), R12
 	MOVQ      CX, R10
@@ -3843,18 +4596,20 @@ depth37:
 taller36:
 	CMPQ      SI, $0x03
 	JNE       taller38
-	MOVQ      startRow+88(FP), R10
 	VMOVUPS   (BX), Z0
 	VMOVUPS   64(BX), Z1
 	VMOVUPS.Z 128(BX), K1, Z2
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z3
 	VMOVUPS   64(BX), Z4
 	VMOVUPS.Z 128(BX), K1, Z5
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z6
 	VMOVUPS   64(BX), Z7
 	VMOVUPS.Z 128(BX), K1, Z8
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	MOVQ      k+48(FP), R12
 	MOVQ      CX, R10
@@ -3897,22 +4652,25 @@ depth39:
 taller38:
 	CMPQ      SI, $0x04
 	JNE       taller40
-	MOVQ      startRow+88(FP), R10
 	VMOVUPS   (BX), Z0
 	VMOVUPS   64(BX), Z1
 	VMOVUPS.Z 128(BX), K1, Z2
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z3
 	VMOVUPS   64(BX), Z4
 	VMOVUPS.Z 128(BX), K1, Z5
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z6
 	VMOVUPS   64(BX), Z7
 	VMOVUPS.Z 128(BX), K1, Z8
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z9
 	VMOVUPS   64(BX), Z10
 	VMOVUPS.Z 128(BX), K1, Z11
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	MOVQ      k+48(FP), R13
 	MOVQ      CX, R10
@@ -3966,26 +4724,30 @@ depth41:
 taller40:
 	CMPQ      SI, $0x05
 	JNE       taller42
-	MOVQ      startRow+88(FP), SI
 	VMOVUPS   (BX), Z0
 	VMOVUPS   64(BX), Z1
 	VMOVUPS.Z 128(BX), K1, Z2
+	MOVQ      startRow+88(FP), SI
 	ADDQ      SI, BX
 	VMOVUPS   (BX), Z3
 	VMOVUPS   64(BX), Z4
 	VMOVUPS.Z 128(BX), K1, Z5
+	MOVQ      startRow+88(FP), SI
 	ADDQ      SI, BX
 	VMOVUPS   (BX), Z6
 	VMOVUPS   64(BX), Z7
 	VMOVUPS.Z 128(BX), K1, Z8
+	MOVQ      startRow+88(FP), SI
 	ADDQ      SI, BX
 	VMOVUPS   (BX), Z9
 	VMOVUPS   64(BX), Z10
 	VMOVUPS.Z 128(BX), K1, Z11
+	MOVQ      startRow+88(FP), SI
 	ADDQ      SI, BX
 	VMOVUPS   (BX), Z12
 	VMOVUPS   64(BX), Z13
 	VMOVUPS.Z 128(BX), K1, Z14
+	MOVQ      startRow+88(FP), SI
 	ADDQ      SI, BX
 	MOVQ      k+48(FP), SI
 	MOVQ      CX, BX
@@ -4053,36 +4815,41 @@ wider30:
 tiles45:
 	CMPQ      SI, $0x06
 	JL        rest46
-	MOVQ      startRow+88(FP), R10
 	VMOVUPS   (BX), Z0
 	VMOVUPS   64(BX), Z1
 	VMOVUPS   128(BX), Z2
 	VMOVUPS.Z 192(BX), K1, Z3
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z4
 	VMOVUPS   64(BX), Z5
 	VMOVUPS   128(BX), Z6
 	VMOVUPS.Z 192(BX), K1, Z7
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z8
 	VMOVUPS   64(BX), Z9
 	VMOVUPS   128(BX), Z10
 	VMOVUPS.Z 192(BX), K1, Z11
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z12
 	VMOVUPS   64(BX), Z13
 	VMOVUPS   128(BX), Z14
 	VMOVUPS.Z 192(BX), K1, Z15
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z16
 	VMOVUPS   64(BX), Z17
 	VMOVUPS   128(BX), Z18
 	VMOVUPS.Z 192(BX), K1, Z19
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z20
 	VMOVUPS   64(BX), Z21
 	VMOVUPS   128(BX), Z22
 	VMOVUPS.Z 192(BX), K1, Z23
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	MOVQ      k+48(FP), R13
 	MOVQ      CX, R10
@@ -4169,11 +4936,11 @@ depth47:
 rest46:
 	CMPQ      SI, $0x01
 	JNE       taller48
-	MOVQ      startRow+88(FP), R10
 	VMOVUPS   (BX), Z0
 	VMOVUPS   64(BX), Z1
 	VMOVUPS   128(BX), Z2
 	VMOVUPS.Z 192(BX), K1, Z3
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	MOVQ      k+48(FP), R12
 	MOVQ      CX, R10
@@ -4203,16 +4970,17 @@ depth49:
 taller48:
 	CMPQ      SI, $0x02
 	JNE       taller50
-	MOVQ      startRow+88(FP), R10
 	VMOVUPS   (BX), Z0
 	VMOVUPS   64(BX), Z1
 	VMOVUPS   128(BX), Z2
 	VMOVUPS.Z 192(BX), K1, Z3
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z4
 	VMOVUPS   64(BX), Z5
 	VMOVUPS   128(BX), Z6
 	VMOVUPS.Z 192(BX), K1, Z7
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	MOVQ      k+48(FP), R12
 	MOVQ      CX, R10
@@ -4252,21 +5020,23 @@ depth51:
 taller50:
 	CMPQ      SI, $0x03
 	JNE       taller52
-	MOVQ      startRow+88(FP), R10
 	VMOVUPS   (BX), Z0
 	VMOVUPS   64(BX), Z1
 	VMOVUPS   128(BX), Z2
 	VMOVUPS.Z 192(BX), K1, Z3
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z4
 	VMOVUPS   64(BX), Z5
 	VMOVUPS   128(BX), Z6
 	VMOVUPS.Z 192(BX), K1, Z7
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z8
 	VMOVUPS   64(BX), Z9
 	VMOVUPS   128(BX), Z10
 	VMOVUPS.Z 192(BX), K1, Z11
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	MOVQ      k+48(FP), R12
 	MOVQ      CX, R10
@@ -4316,26 +5086,29 @@ depth53:
 taller52:
 	CMPQ      SI, $0x04
 	JNE       taller54
-	MOVQ      startRow+88(FP), R10
 	VMOVUPS   (BX), Z0
 	VMOVUPS   64(BX), Z1
 	VMOVUPS   128(BX), Z2
 	VMOVUPS.Z 192(BX), K1, Z3
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z4
 	VMOVUPS   64(BX), Z5
 	VMOVUPS   128(BX), Z6
 	VMOVUPS.Z 192(BX), K1, Z7
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z8
 	VMOVUPS   64(BX), Z9
 	VMOVUPS   128(BX), Z10
 	VMOVUPS.Z 192(BX), K1, Z11
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	VMOVUPS   (BX), Z12
 	VMOVUPS   64(BX), Z13
 	VMOVUPS   128(BX), Z14
 	VMOVUPS.Z 192(BX), K1, Z15
+	MOVQ      startRow+88(FP), R10
 	ADDQ      R10, BX
 	MOVQ      k+48(FP), R13
 	MOVQ      CX, R10
@@ -4398,31 +5171,35 @@ depth55:
 taller54:
 	CMPQ      SI, $0x05
 	JNE       taller56
-	MOVQ      startRow+88(FP), SI
 	VMOVUPS   (BX), Z0
 	VMOVUPS   64(BX), Z1
 	VMOVUPS   128(BX), Z2
 	VMOVUPS.Z 192(BX), K1, Z3
+	MOVQ      startRow+88(FP), SI
 	ADDQ      SI, BX
 	VMOVUPS   (BX), Z4
 	VMOVUPS   64(BX), Z5
 	VMOVUPS   128(BX), Z6
 	VMOVUPS.Z 192(BX), K1, Z7
+	MOVQ      startRow+88(FP), SI
 	ADDQ      SI, BX
 	VMOVUPS   (BX), Z8
 	VMOVUPS   64(BX), Z9
 	VMOVUPS   128(BX), Z10
 	VMOVUPS.Z 192(BX), K1, Z11
+	MOVQ      startRow+88(FP), SI
 	ADDQ      SI, BX
 	VMOVUPS   (BX), Z12
 	VMOVUPS   64(BX), Z13
 	VMOVUPS   128(BX), Z14
 	VMOVUPS.Z 192(BX), K1, Z15
+	MOVQ      startRow+88(FP), SI
 	ADDQ      SI, BX
 	VMOVUPS   (BX), Z16
 	VMOVUPS   64(BX), Z17
 	VMOVUPS   128(BX), Z18
 	VMOVUPS.Z 192(BX), K1, Z19
+	MOVQ      startRow+88(FP), SI
 	ADDQ      SI, BX
 	MOVQ      k+48(FP), SI
 	MOVQ      CX, BX
@@ -4495,7 +5272,6 @@ taller56:
 	JMP done1
 
 wider44:
-	MOVQ    startRow+88(FP), SI
 	VMOVUPS (BX), Z0
 	VMOVUPS 64(BX), Z1
 	VMOVUPS 128(BX), Z2
@@ -4504,6 +5280,7 @@ wider44:
 	VMOVUPS 320(BX), Z5
 	VMOVUPS 384(BX), Z6
 	VMOVUPS 448(BX), Z7
+	MOVQ    startRow+88(FP), SI
 	ADDQ    SI, BX
 	MOVQ    k+48(FP), BX
 	MOVQ    DX, DX
@@ -4537,20 +5314,777 @@ done1:
 	VZEROUPPER
 	RET
 
+// func gemmShortAVX512(c *float32, a *int16, b *int16, start *float32, scales *float32, m int, n int, k int, cRow int, aRow int, aCol int, bRow int, startRow int)
+// Requires: AVX, AVX512F, AVX512VNNI
+TEXT ·gemmShortAVX512(SB), NOSPLIT, $0-104
+	MOVQ c+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ start+24(FP), BX
+	MOVQ m+40(FP), SI
+	MOVQ aRow+72(FP), DI
+	MOVQ aCol+80(FP), R8
+	MOVQ bRow+88(FP), R9
+	MOVQ scales+32(FP), R10
+	MOVQ n+48(FP), R11
+	CMPQ R11, $0x00000080
+	JE   lone60
+
+tiles61:
+	CMPQ         SI, $0x06
+	JL           rest62
+	XORL         R11, R11
+	VPBROADCASTD R11, Z0
+	VMOVUPS      Z0, Z1
+	VMOVUPS      Z0, Z2
+	VMOVUPS      Z0, Z3
+	VMOVUPS      Z0, Z4
+	VMOVUPS      Z0, Z5
+	VMOVUPS      Z0, Z6
+	VMOVUPS      Z0, Z7
+	VMOVUPS      Z0, Z8
+	VMOVUPS      Z0, Z9
+	VMOVUPS      Z0, Z10
+	VMOVUPS      Z0, Z11
+	VMOVUPS      Z0, Z12
+	VMOVUPS      Z0, Z13
+	VMOVUPS      Z0, Z14
+	VMOVUPS      Z0, Z15
+	VMOVUPS      Z0, Z16
+	VMOVUPS      Z0, Z17
+	VMOVUPS      Z0, Z18
+	VMOVUPS      Z0, Z19
+	VMOVUPS      Z0, Z20
+	VMOVUPS      Z0, Z21
+	VMOVUPS      Z0, Z22
+	VMOVUPS      Z0, Z23
+	MOVQ         k+56(FP), R14
+	MOVQ         CX, R11
+	MOVQ         DX, R13
+	LEAQ         (CX)(DI*2), R12
+	ADDQ         DI, R12
+
+depth63:
+	VMOVUPS      (R13), Z24
+	VMOVUPS      64(R13), Z25
+	VMOVUPS      128(R13), Z26
+	VMOVUPS      192(R13), Z27
+	VBROADCASTSS (R11), Z28
+	VPDPWSSD     Z24, Z28, Z0
+	VPDPWSSD     Z25, Z28, Z1
+	VPDPWSSD     Z26, Z28, Z2
+	VPDPWSSD     Z27, Z28, Z3
+	VBROADCASTSS (R11)(DI*1), Z28
+	VPDPWSSD     Z24, Z28, Z4
+	VPDPWSSD     Z25, Z28, Z5
+	VPDPWSSD     Z26, Z28, Z6
+	VPDPWSSD     Z27, Z28, Z7
+	VBROADCASTSS (R11)(DI*2), Z28
+	VPDPWSSD     Z24, Z28, Z8
+	VPDPWSSD     Z25, Z28, Z9
+	VPDPWSSD     Z26, Z28, Z10
+	VPDPWSSD     Z27, Z28, Z11
+	VBROADCASTSS (R12), Z28
+	VPDPWSSD     Z24, Z28, Z12
+	VPDPWSSD     Z25, Z28, Z13
+	VPDPWSSD     Z26, Z28, Z14
+	VPDPWSSD     Z27, Z28, Z15
+	VBROADCASTSS (R12)(DI*1), Z28
+	VPDPWSSD     Z24, Z28, Z16
+	VPDPWSSD     Z25, Z28, Z17
+	VPDPWSSD     Z26, Z28, Z18
+	VPDPWSSD     Z27, Z28, Z19
+	VBROADCASTSS (R12)(DI*2), Z28
+	VPDPWSSD     Z24, Z28, Z20
+	VPDPWSSD     Z25, Z28, Z21
+	VPDPWSSD     Z26, Z28, Z22
+	VPDPWSSD     Z27, Z28, Z23
+	ADDQ         R8, R11
+	ADDQ         R8, R12
+	ADDQ         R9, R13
+	DECQ         R14
+	JNZ          depth63
+	MOVQ         cRow+64(FP), R11
+	VBROADCASTSS (R10), Z24
+	VCVTDQ2PS    Z0, Z0
+	VFMADD213PS  (BX), Z24, Z0
+	VCVTDQ2PS    Z1, Z1
+	VFMADD213PS  64(BX), Z24, Z1
+	VCVTDQ2PS    Z2, Z2
+	VFMADD213PS  128(BX), Z24, Z2
+	VCVTDQ2PS    Z3, Z3
+	VFMADD213PS  192(BX), Z24, Z3
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	VMOVUPS      Z3, 192(AX)
+	ADDQ         R11, AX
+	VBROADCASTSS (R10), Z0
+	VCVTDQ2PS    Z4, Z4
+	VFMADD213PS  (BX), Z0, Z4
+	VCVTDQ2PS    Z5, Z5
+	VFMADD213PS  64(BX), Z0, Z5
+	VCVTDQ2PS    Z6, Z6
+	VFMADD213PS  128(BX), Z0, Z6
+	VCVTDQ2PS    Z7, Z7
+	VFMADD213PS  192(BX), Z0, Z7
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Z4, (AX)
+	VMOVUPS      Z5, 64(AX)
+	VMOVUPS      Z6, 128(AX)
+	VMOVUPS      Z7, 192(AX)
+	ADDQ         R11, AX
+	VBROADCASTSS (R10), Z0
+	VCVTDQ2PS    Z8, Z8
+	VFMADD213PS  (BX), Z0, Z8
+	VCVTDQ2PS    Z9, Z9
+	VFMADD213PS  64(BX), Z0, Z9
+	VCVTDQ2PS    Z10, Z10
+	VFMADD213PS  128(BX), Z0, Z10
+	VCVTDQ2PS    Z11, Z11
+	VFMADD213PS  192(BX), Z0, Z11
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Z8, (AX)
+	VMOVUPS      Z9, 64(AX)
+	VMOVUPS      Z10, 128(AX)
+	VMOVUPS      Z11, 192(AX)
+	ADDQ         R11, AX
+	VBROADCASTSS (R10), Z0
+	VCVTDQ2PS    Z12, Z12
+	VFMADD213PS  (BX), Z0, Z12
+	VCVTDQ2PS    Z13, Z13
+	VFMADD213PS  64(BX), Z0, Z13
+	VCVTDQ2PS    Z14, Z14
+	VFMADD213PS  128(BX), Z0, Z14
+	VCVTDQ2PS    Z15, Z15
+	VFMADD213PS  192(BX), Z0, Z15
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Z12, (AX)
+	VMOVUPS      Z13, 64(AX)
+	VMOVUPS      Z14, 128(AX)
+	VMOVUPS      Z15, 192(AX)
+	ADDQ         R11, AX
+	VBROADCASTSS (R10), Z0
+	VCVTDQ2PS    Z16, Z16
+	VFMADD213PS  (BX), Z0, Z16
+	VCVTDQ2PS    Z17, Z17
+	VFMADD213PS  64(BX), Z0, Z17
+	VCVTDQ2PS    Z18, Z18
+	VFMADD213PS  128(BX), Z0, Z18
+	VCVTDQ2PS    Z19, Z19
+	VFMADD213PS  192(BX), Z0, Z19
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Z16, (AX)
+	VMOVUPS      Z17, 64(AX)
+	VMOVUPS      Z18, 128(AX)
+	VMOVUPS      Z19, 192(AX)
+	ADDQ         R11, AX
+	VBROADCASTSS (R10), Z0
+	VCVTDQ2PS    Z20, Z20
+	VFMADD213PS  (BX), Z0, Z20
+	VCVTDQ2PS    Z21, Z21
+	VFMADD213PS  64(BX), Z0, Z21
+	VCVTDQ2PS    Z22, Z22
+	VFMADD213PS  128(BX), Z0, Z22
+	VCVTDQ2PS    Z23, Z23
+	VFMADD213PS  192(BX), Z0, Z23
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Z20, (AX)
+	VMOVUPS      Z21, 64(AX)
+	VMOVUPS      Z22, 128(AX)
+	VMOVUPS      Z23, 192(AX)
+	ADDQ         R11, AX
+	IMUL3Q       $0x06, DI, R11
+	ADDQ         R11, CX
+	SUBQ         $0x06, SI
+	JMP          tiles61
+
+rest62:
+	CMPQ         SI, $0x01
+	JNE          taller64
+	XORL         R11, R11
+	VPBROADCASTD R11, Z0
+	VMOVUPS      Z0, Z1
+	VMOVUPS      Z0, Z2
+	VMOVUPS      Z0, Z3
+	MOVQ         k+56(FP), R13
+	MOVQ         CX, R11
+	MOVQ         DX, R12
+
+depth65:
+	VMOVUPS      (R12), Z4
+	VMOVUPS      64(R12), Z5
+	VMOVUPS      128(R12), Z6
+	VMOVUPS      192(R12), Z7
+	VBROADCASTSS (R11), Z8
+	VPDPWSSD     Z4, Z8, Z0
+	VPDPWSSD     Z5, Z8, Z1
+	VPDPWSSD     Z6, Z8, Z2
+	VPDPWSSD     Z7, Z8, Z3
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
+	JNZ          depth65
+	MOVQ         cRow+64(FP), R11
+	VBROADCASTSS (R10), Z4
+	VCVTDQ2PS    Z0, Z0
+	VFMADD213PS  (BX), Z4, Z0
+	VCVTDQ2PS    Z1, Z1
+	VFMADD213PS  64(BX), Z4, Z1
+	VCVTDQ2PS    Z2, Z2
+	VFMADD213PS  128(BX), Z4, Z2
+	VCVTDQ2PS    Z3, Z3
+	VFMADD213PS  192(BX), Z4, Z3
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	VMOVUPS      Z3, 192(AX)
+	ADDQ         R11, AX
+
+taller64:
+	CMPQ         SI, $0x02
+	JNE          taller66
+	XORL         R11, R11
+	VPBROADCASTD R11, Z0
+	VMOVUPS      Z0, Z1
+	VMOVUPS      Z0, Z2
+	VMOVUPS      Z0, Z3
+	VMOVUPS      Z0, Z4
+	VMOVUPS      Z0, Z5
+	VMOVUPS      Z0, Z6
+	VMOVUPS      Z0, Z7
+	MOVQ         k+56(FP), R13
+	MOVQ         CX, R11
+	MOVQ         DX, R12
+
+depth67:
+	VMOVUPS      (R12), Z8
+	VMOVUPS      64(R12), Z9
+	VMOVUPS      128(R12), Z10
+	VMOVUPS      192(R12), Z11
+	VBROADCASTSS (R11), Z12
+	VPDPWSSD     Z8, Z12, Z0
+	VPDPWSSD     Z9, Z12, Z1
+	VPDPWSSD     Z10, Z12, Z2
+	VPDPWSSD     Z11, Z12, Z3
+	VBROADCASTSS (R11)(DI*1), Z12
+	VPDPWSSD     Z8, Z12, Z4
+	VPDPWSSD     Z9, Z12, Z5
+	VPDPWSSD     Z10, Z12, Z6
+	VPDPWSSD     Z11, Z12, Z7
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
+	JNZ          depth67
+	MOVQ         cRow+64(FP), R11
+	VBROADCASTSS (R10), Z8
+	VCVTDQ2PS    Z0, Z0
+	VFMADD213PS  (BX), Z8, Z0
+	VCVTDQ2PS    Z1, Z1
+	VFMADD213PS  64(BX), Z8, Z1
+	VCVTDQ2PS    Z2, Z2
+	VFMADD213PS  128(BX), Z8, Z2
+	VCVTDQ2PS    Z3, Z3
+	VFMADD213PS  192(BX), Z8, Z3
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	VMOVUPS      Z3, 192(AX)
+	ADDQ         R11, AX
+	VBROADCASTSS (R10), Z0
+	VCVTDQ2PS    Z4, Z4
+	VFMADD213PS  (BX), Z0, Z4
+	VCVTDQ2PS    Z5, Z5
+	VFMADD213PS  64(BX), Z0, Z5
+	VCVTDQ2PS    Z6, Z6
+	VFMADD213PS  128(BX), Z0, Z6
+	VCVTDQ2PS    Z7, Z7
+	VFMADD213PS  192(BX), Z0, Z7
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Z4, (AX)
+	VMOVUPS      Z5, 64(AX)
+	VMOVUPS      Z6, 128(AX)
+	VMOVUPS      Z7, 192(AX)
+	ADDQ         R11, AX
+
+taller66:
+	CMPQ         SI, $0x03
+	JNE          taller68
+	XORL         R11, R11
+	VPBROADCASTD R11, Z0
+	VMOVUPS      Z0, Z1
+	VMOVUPS      Z0, Z2
+	VMOVUPS      Z0, Z3
+	VMOVUPS      Z0, Z4
+	VMOVUPS      Z0, Z5
+	VMOVUPS      Z0, Z6
+	VMOVUPS      Z0, Z7
+	VMOVUPS      Z0, Z8
+	VMOVUPS      Z0, Z9
+	VMOVUPS      Z0, Z10
+	VMOVUPS      Z0, Z11
+	MOVQ         k+56(FP), R13
+	MOVQ         CX, R11
+	MOVQ         DX, R12
+
+depth69:
+	VMOVUPS      (R12), Z12
+	VMOVUPS      64(R12), Z13
+	VMOVUPS      128(R12), Z14
+	VMOVUPS      192(R12), Z15
+	VBROADCASTSS (R11), Z16
+	VPDPWSSD     Z12, Z16, Z0
+	VPDPWSSD     Z13, Z16, Z1
+	VPDPWSSD     Z14, Z16, Z2
+	VPDPWSSD     Z15, Z16, Z3
+	VBROADCASTSS (R11)(DI*1), Z16
+	VPDPWSSD     Z12, Z16, Z4
+	VPDPWSSD     Z13, Z16, Z5
+	VPDPWSSD     Z14, Z16, Z6
+	VPDPWSSD     Z15, Z16, Z7
+	VBROADCASTSS (R11)(DI*2), Z16
+	VPDPWSSD     Z12, Z16, Z8
+	VPDPWSSD     Z13, Z16, Z9
+	VPDPWSSD     Z14, Z16, Z10
+	VPDPWSSD     Z15, Z16, Z11
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
+	JNZ          depth69
+	MOVQ         cRow+64(FP), R11
+	VBROADCASTSS (R10), Z12
+	VCVTDQ2PS    Z0, Z0
+	VFMADD213PS  (BX), Z12, Z0
+	VCVTDQ2PS    Z1, Z1
+	VFMADD213PS  64(BX), Z12, Z1
+	VCVTDQ2PS    Z2, Z2
+	VFMADD213PS  128(BX), Z12, Z2
+	VCVTDQ2PS    Z3, Z3
+	VFMADD213PS  192(BX), Z12, Z3
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	VMOVUPS      Z3, 192(AX)
+	ADDQ         R11, AX
+	VBROADCASTSS (R10), Z0
+	VCVTDQ2PS    Z4, Z4
+	VFMADD213PS  (BX), Z0, Z4
+	VCVTDQ2PS    Z5, Z5
+	VFMADD213PS  64(BX), Z0, Z5
+	VCVTDQ2PS    Z6, Z6
+	VFMADD213PS  128(BX), Z0, Z6
+	VCVTDQ2PS    Z7, Z7
+	VFMADD213PS  192(BX), Z0, Z7
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Z4, (AX)
+	VMOVUPS      Z5, 64(AX)
+	VMOVUPS      Z6, 128(AX)
+	VMOVUPS      Z7, 192(AX)
+	ADDQ         R11, AX
+	VBROADCASTSS (R10), Z0
+	VCVTDQ2PS    Z8, Z8
+	VFMADD213PS  (BX), Z0, Z8
+	VCVTDQ2PS    Z9, Z9
+	VFMADD213PS  64(BX), Z0, Z9
+	VCVTDQ2PS    Z10, Z10
+	VFMADD213PS  128(BX), Z0, Z10
+	VCVTDQ2PS    Z11, Z11
+	VFMADD213PS  192(BX), Z0, Z11
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Z8, (AX)
+	VMOVUPS      Z9, 64(AX)
+	VMOVUPS      Z10, 128(AX)
+	VMOVUPS      Z11, 192(AX)
+	ADDQ         R11, AX
+
+taller68:
+	CMPQ         SI, $0x04
+	JNE          taller70
+	XORL         R11, R11
+	VPBROADCASTD R11, Z0
+	VMOVUPS      Z0, Z1
+	VMOVUPS      Z0, Z2
+	VMOVUPS      Z0, Z3
+	VMOVUPS      Z0, Z4
+	VMOVUPS      Z0, Z5
+	VMOVUPS      Z0, Z6
+	VMOVUPS      Z0, Z7
+	VMOVUPS      Z0, Z8
+	VMOVUPS      Z0, Z9
+	VMOVUPS      Z0, Z10
+	VMOVUPS      Z0, Z11
+	VMOVUPS      Z0, Z12
+	VMOVUPS      Z0, Z13
+	VMOVUPS      Z0, Z14
+	VMOVUPS      Z0, Z15
+	MOVQ         k+56(FP), R14
+	MOVQ         CX, R11
+	MOVQ         DX, R13
+	LEAQ         (CX)(DI*2), R12
+	ADDQ         DI, R12
+
+depth71:
+	VMOVUPS      (R13), Z16
+	VMOVUPS      64(R13), Z17
+	VMOVUPS      128(R13), Z18
+	VMOVUPS      192(R13), Z19
+	VBROADCASTSS (R11), Z20
+	VPDPWSSD     Z16, Z20, Z0
+	VPDPWSSD     Z17, Z20, Z1
+	VPDPWSSD     Z18, Z20, Z2
+	VPDPWSSD     Z19, Z20, Z3
+	VBROADCASTSS (R11)(DI*1), Z20
+	VPDPWSSD     Z16, Z20, Z4
+	VPDPWSSD     Z17, Z20, Z5
+	VPDPWSSD     Z18, Z20, Z6
+	VPDPWSSD     Z19, Z20, Z7
+	VBROADCASTSS (R11)(DI*2), Z20
+	VPDPWSSD     Z16, Z20, Z8
+	VPDPWSSD     Z17, Z20, Z9
+	VPDPWSSD     Z18, Z20, Z10
+	VPDPWSSD     Z19, Z20, Z11
+	VBROADCASTSS (R12), Z20
+	VPDPWSSD     Z16, Z20, Z12
+	VPDPWSSD     Z17, Z20, Z13
+	VPDPWSSD     Z18, Z20, Z14
+	VPDPWSSD     Z19, Z20, Z15
+	ADDQ         R8, R11
+	ADDQ         R8, R12
+	ADDQ         R9, R13
+	DECQ         R14
+	JNZ          depth71
+	MOVQ         cRow+64(FP), R11
+	VBROADCASTSS (R10), Z16
+	VCVTDQ2PS    Z0, Z0
+	VFMADD213PS  (BX), Z16, Z0
+	VCVTDQ2PS    Z1, Z1
+	VFMADD213PS  64(BX), Z16, Z1
+	VCVTDQ2PS    Z2, Z2
+	VFMADD213PS  128(BX), Z16, Z2
+	VCVTDQ2PS    Z3, Z3
+	VFMADD213PS  192(BX), Z16, Z3
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	VMOVUPS      Z3, 192(AX)
+	ADDQ         R11, AX
+	VBROADCASTSS (R10), Z0
+	VCVTDQ2PS    Z4, Z4
+	VFMADD213PS  (BX), Z0, Z4
+	VCVTDQ2PS    Z5, Z5
+	VFMADD213PS  64(BX), Z0, Z5
+	VCVTDQ2PS    Z6, Z6
+	VFMADD213PS  128(BX), Z0, Z6
+	VCVTDQ2PS    Z7, Z7
+	VFMADD213PS  192(BX), Z0, Z7
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Z4, (AX)
+	VMOVUPS      Z5, 64(AX)
+	VMOVUPS      Z6, 128(AX)
+	VMOVUPS      Z7, 192(AX)
+	ADDQ         R11, AX
+	VBROADCASTSS (R10), Z0
+	VCVTDQ2PS    Z8, Z8
+	VFMADD213PS  (BX), Z0, Z8
+	VCVTDQ2PS    Z9, Z9
+	VFMADD213PS  64(BX), Z0, Z9
+	VCVTDQ2PS    Z10, Z10
+	VFMADD213PS  128(BX), Z0, Z10
+	VCVTDQ2PS    Z11, Z11
+	VFMADD213PS  192(BX), Z0, Z11
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Z8, (AX)
+	VMOVUPS      Z9, 64(AX)
+	VMOVUPS      Z10, 128(AX)
+	VMOVUPS      Z11, 192(AX)
+	ADDQ         R11, AX
+	VBROADCASTSS (R10), Z0
+	VCVTDQ2PS    Z12, Z12
+	VFMADD213PS  (BX), Z0, Z12
+	VCVTDQ2PS    Z13, Z13
+	VFMADD213PS  64(BX), Z0, Z13
+	VCVTDQ2PS    Z14, Z14
+	VFMADD213PS  128(BX), Z0, Z14
+	VCVTDQ2PS    Z15, Z15
+	VFMADD213PS  192(BX), Z0, Z15
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), R12
+	ADDQ         R12, BX
+	VMOVUPS      Z12, (AX)
+	VMOVUPS      Z13, 64(AX)
+	VMOVUPS      Z14, 128(AX)
+	VMOVUPS      Z15, 192(AX)
+	ADDQ         R11, AX
+
+taller70:
+	CMPQ         SI, $0x05
+	JNE          taller72
+	XORL         SI, SI
+	VPBROADCASTD SI, Z0
+	VMOVUPS      Z0, Z1
+	VMOVUPS      Z0, Z2
+	VMOVUPS      Z0, Z3
+	VMOVUPS      Z0, Z4
+	VMOVUPS      Z0, Z5
+	VMOVUPS      Z0, Z6
+	VMOVUPS      Z0, Z7
+	VMOVUPS      Z0, Z8
+	VMOVUPS      Z0, Z9
+	VMOVUPS      Z0, Z10
+	VMOVUPS      Z0, Z11
+	VMOVUPS      Z0, Z12
+	VMOVUPS      Z0, Z13
+	VMOVUPS      Z0, Z14
+	VMOVUPS      Z0, Z15
+	VMOVUPS      Z0, Z16
+	VMOVUPS      Z0, Z17
+	VMOVUPS      Z0, Z18
+	VMOVUPS      Z0, Z19
+	MOVQ         k+56(FP), R11
+	MOVQ         CX, SI
+	LEAQ         (CX)(DI*2), CX
+	ADDQ         DI, CX
+
+depth73:
+	VMOVUPS      (DX), Z20
+	VMOVUPS      64(DX), Z21
+	VMOVUPS      128(DX), Z22
+	VMOVUPS      192(DX), Z23
+	VBROADCASTSS (SI), Z24
+	VPDPWSSD     Z20, Z24, Z0
+	VPDPWSSD     Z21, Z24, Z1
+	VPDPWSSD     Z22, Z24, Z2
+	VPDPWSSD     Z23, Z24, Z3
+	VBROADCASTSS (SI)(DI*1), Z24
+	VPDPWSSD     Z20, Z24, Z4
+	VPDPWSSD     Z21, Z24, Z5
+	VPDPWSSD     Z22, Z24, Z6
+	VPDPWSSD     Z23, Z24, Z7
+	VBROADCASTSS (SI)(DI*2), Z24
+	VPDPWSSD     Z20, Z24, Z8
+	VPDPWSSD     Z21, Z24, Z9
+	VPDPWSSD     Z22, Z24, Z10
+	VPDPWSSD     Z23, Z24, Z11
+	VBROADCASTSS (CX), Z24
+	VPDPWSSD     Z20, Z24, Z12
+	VPDPWSSD     Z21, Z24, Z13
+	VPDPWSSD     Z22, Z24, Z14
+	VPDPWSSD     Z23, Z24, Z15
+	VBROADCASTSS (CX)(DI*1), Z24
+	VPDPWSSD     Z20, Z24, Z16
+	VPDPWSSD     Z21, Z24, Z17
+	VPDPWSSD     Z22, Z24, Z18
+	VPDPWSSD     Z23, Z24, Z19
+	ADDQ         R8, SI
+	ADDQ         R8, CX
+	ADDQ         R9, DX
+	DECQ         R11
+	JNZ          depth73
+	MOVQ         cRow+64(FP), CX
+	VBROADCASTSS (R10), Z20
+	VCVTDQ2PS    Z0, Z0
+	VFMADD213PS  (BX), Z20, Z0
+	VCVTDQ2PS    Z1, Z1
+	VFMADD213PS  64(BX), Z20, Z1
+	VCVTDQ2PS    Z2, Z2
+	VFMADD213PS  128(BX), Z20, Z2
+	VCVTDQ2PS    Z3, Z3
+	VFMADD213PS  192(BX), Z20, Z3
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), DX
+	ADDQ         DX, BX
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	VMOVUPS      Z3, 192(AX)
+	ADDQ         CX, AX
+	VBROADCASTSS (R10), Z0
+	VCVTDQ2PS    Z4, Z4
+	VFMADD213PS  (BX), Z0, Z4
+	VCVTDQ2PS    Z5, Z5
+	VFMADD213PS  64(BX), Z0, Z5
+	VCVTDQ2PS    Z6, Z6
+	VFMADD213PS  128(BX), Z0, Z6
+	VCVTDQ2PS    Z7, Z7
+	VFMADD213PS  192(BX), Z0, Z7
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), DX
+	ADDQ         DX, BX
+	VMOVUPS      Z4, (AX)
+	VMOVUPS      Z5, 64(AX)
+	VMOVUPS      Z6, 128(AX)
+	VMOVUPS      Z7, 192(AX)
+	ADDQ         CX, AX
+	VBROADCASTSS (R10), Z0
+	VCVTDQ2PS    Z8, Z8
+	VFMADD213PS  (BX), Z0, Z8
+	VCVTDQ2PS    Z9, Z9
+	VFMADD213PS  64(BX), Z0, Z9
+	VCVTDQ2PS    Z10, Z10
+	VFMADD213PS  128(BX), Z0, Z10
+	VCVTDQ2PS    Z11, Z11
+	VFMADD213PS  192(BX), Z0, Z11
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), DX
+	ADDQ         DX, BX
+	VMOVUPS      Z8, (AX)
+	VMOVUPS      Z9, 64(AX)
+	VMOVUPS      Z10, 128(AX)
+	VMOVUPS      Z11, 192(AX)
+	ADDQ         CX, AX
+	VBROADCASTSS (R10), Z0
+	VCVTDQ2PS    Z12, Z12
+	VFMADD213PS  (BX), Z0, Z12
+	VCVTDQ2PS    Z13, Z13
+	VFMADD213PS  64(BX), Z0, Z13
+	VCVTDQ2PS    Z14, Z14
+	VFMADD213PS  128(BX), Z0, Z14
+	VCVTDQ2PS    Z15, Z15
+	VFMADD213PS  192(BX), Z0, Z15
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), DX
+	ADDQ         DX, BX
+	VMOVUPS      Z12, (AX)
+	VMOVUPS      Z13, 64(AX)
+	VMOVUPS      Z14, 128(AX)
+	VMOVUPS      Z15, 192(AX)
+	ADDQ         CX, AX
+	VBROADCASTSS (R10), Z0
+	VCVTDQ2PS    Z16, Z16
+	VFMADD213PS  (BX), Z0, Z16
+	VCVTDQ2PS    Z17, Z17
+	VFMADD213PS  64(BX), Z0, Z17
+	VCVTDQ2PS    Z18, Z18
+	VFMADD213PS  128(BX), Z0, Z18
+	VCVTDQ2PS    Z19, Z19
+	VFMADD213PS  192(BX), Z0, Z19
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), DX
+	ADDQ         DX, BX
+	VMOVUPS      Z16, (AX)
+	VMOVUPS      Z17, 64(AX)
+	VMOVUPS      Z18, 128(AX)
+	VMOVUPS      Z19, 192(AX)
+	ADDQ         CX, AX
+
+taller72:
+	JMP done59
+
+lone60:
+	XORL         SI, SI
+	VPBROADCASTD SI, Z0
+	VMOVUPS      Z0, Z1
+	VMOVUPS      Z0, Z2
+	VMOVUPS      Z0, Z3
+	VMOVUPS      Z0, Z4
+	VMOVUPS      Z0, Z5
+	VMOVUPS      Z0, Z6
+	VMOVUPS      Z0, Z7
+	MOVQ         k+56(FP), SI
+	MOVQ         DX, DX
+
+depth74:
+	VBROADCASTSS (CX), Z8
+	VPDPWSSD     (DX), Z8, Z0
+	VPDPWSSD     64(DX), Z8, Z1
+	VPDPWSSD     128(DX), Z8, Z2
+	VPDPWSSD     192(DX), Z8, Z3
+	VPDPWSSD     256(DX), Z8, Z4
+	VPDPWSSD     320(DX), Z8, Z5
+	VPDPWSSD     384(DX), Z8, Z6
+	VPDPWSSD     448(DX), Z8, Z7
+	ADDQ         R8, CX
+	ADDQ         R9, DX
+	DECQ         SI
+	JNZ          depth74
+	MOVQ         cRow+64(FP), CX
+	VBROADCASTSS (R10), Z8
+	VCVTDQ2PS    Z0, Z0
+	VFMADD213PS  (BX), Z8, Z0
+	VCVTDQ2PS    Z1, Z1
+	VFMADD213PS  64(BX), Z8, Z1
+	VCVTDQ2PS    Z2, Z2
+	VFMADD213PS  128(BX), Z8, Z2
+	VCVTDQ2PS    Z3, Z3
+	VFMADD213PS  192(BX), Z8, Z3
+	VCVTDQ2PS    Z4, Z4
+	VFMADD213PS  256(BX), Z8, Z4
+	VCVTDQ2PS    Z5, Z5
+	VFMADD213PS  320(BX), Z8, Z5
+	VCVTDQ2PS    Z6, Z6
+	VFMADD213PS  384(BX), Z8, Z6
+	VCVTDQ2PS    Z7, Z7
+	VFMADD213PS  448(BX), Z8, Z7
+	ADDQ         $0x04, R10
+	MOVQ         startRow+96(FP), DX
+	ADDQ         DX, BX
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      Z2, 128(AX)
+	VMOVUPS      Z3, 192(AX)
+	VMOVUPS      Z4, 256(AX)
+	VMOVUPS      Z5, 320(AX)
+	VMOVUPS      Z6, 384(AX)
+	VMOVUPS      Z7, 448(AX)
+	ADDQ         CX, AX
+
+done59:
+	VZEROUPPER
+	RET
+
 // func dotAVX512(x *float32, y *float32, n int) float32
 // Requires: AVX, AVX512F, BMI2, SSE
 TEXT ·dotAVX512(SB), NOSPLIT, $0-28
-	MOVQ   x+0(FP), AX
-	MOVQ   y+8(FP), CX
-	MOVQ   n+16(FP), DX
-	VPXORD Z0, Z0, Z0
-	VPXORD Z1, Z1, Z1
-	VPXORD Z2, Z2, Z2
-	VPXORD Z3, Z3, Z3
+	MOVQ         x+0(FP), AX
+	MOVQ         y+8(FP), CX
+	MOVQ         n+16(FP), DX
+	XORL         BX, BX
+	VPBROADCASTD BX, Z0
+	XORL         BX, BX
+	VPBROADCASTD BX, Z1
+	XORL         BX, BX
+	VPBROADCASTD BX, Z2
+	XORL         BX, BX
+	VPBROADCASTD BX, Z3
 
-blocks59:
+blocks75:
 	CMPQ        DX, $0x40
-	JL          rest60
+	JL          rest76
 	VMOVUPS     (AX), Z4
 	VFMADD231PS (CX), Z4, Z0
 	VMOVUPS     64(AX), Z4
@@ -4562,9 +6096,9 @@ blocks59:
 	ADDQ        $0x00000100, AX
 	ADDQ        $0x00000100, CX
 	SUBQ        $0x40, DX
-	JMP         blocks59
+	JMP         blocks75
 
-rest60:
+rest76:
 	VADDPS Z1, Z0, Z0
 	VADDPS Z3, Z2, Z1
 	VADDPS Z1, Z0, Z0
@@ -4576,24 +6110,24 @@ rest60:
 	KMOVW  SI, K1
 	XORQ   BX, BX
 
-loop61:
+loop77:
 	LEAQ        16(BX), SI
 	CMPQ        SI, DX
-	JG          tail62
+	JG          tail78
 	VMOVUPS     (CX)(BX*4), Z1
 	VMOVUPS     (AX)(BX*4), Z2
 	VFMADD231PS Z1, Z2, Z0
 	ADDQ        $0x10, BX
-	JMP         loop61
+	JMP         loop77
 
-tail62:
+tail78:
 	CMPQ        BX, DX
-	JGE         done63
+	JGE         done79
 	VMOVUPS.Z   (CX)(BX*4), K1, Z1
 	VMOVUPS.Z   (AX)(BX*4), K1, Z2
 	VFMADD231PS Z1, Z2, Z0
 
-done63:
+done79:
 	VEXTRACTF64X4 $0x01, Z0, Y1
 	VADDPS        Y1, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
@@ -4619,26 +6153,26 @@ TEXT ·axpyAVX512(SB), NOSPLIT, $0-32
 	KMOVW        SI, K1
 	XORQ         BX, BX
 
-loop64:
+loop80:
 	LEAQ        16(BX), SI
 	CMPQ        SI, DX
-	JG          tail65
+	JG          tail81
 	VMOVUPS     (CX)(BX*4), Z1
 	VMOVUPS     (AX)(BX*4), Z2
 	VFMADD231PS Z2, Z0, Z1
 	VMOVUPS     Z1, (CX)(BX*4)
 	ADDQ        $0x10, BX
-	JMP         loop64
+	JMP         loop80
 
-tail65:
+tail81:
 	CMPQ        BX, DX
-	JGE         done66
+	JGE         done82
 	VMOVUPS.Z   (CX)(BX*4), K1, Z1
 	VMOVUPS.Z   (AX)(BX*4), K1, Z2
 	VFMADD231PS Z2, Z0, Z1
 	VMOVUPS     Z1, K1, (CX)(BX*4)
 
-done66:
+done82:
 	VZEROUPPER
 	RET
 
@@ -4655,12 +6189,16 @@ TEXT ·weightedSumAVX512(SB), NOSPLIT, $0-48
 	SUBQ $0x00000040, R8
 
 block:
-	VPXORD Z0, Z0, Z0
-	VPXORD Z1, Z1, Z1
-	VPXORD Z2, Z2, Z2
-	VPXORD Z3, Z3, Z3
-	LEAQ   (CX)(DI*4), R9
-	XORQ   R10, R10
+	XORL         R9, R9
+	VPBROADCASTD R9, Z0
+	XORL         R9, R9
+	VPBROADCASTD R9, Z1
+	XORL         R9, R9
+	VPBROADCASTD R9, Z2
+	XORL         R9, R9
+	VPBROADCASTD R9, Z3
+	LEAQ         (CX)(DI*4), R9
+	XORQ         R10, R10
 
 tap:
 	VBROADCASTSS (BX)(R10*4), Z4
@@ -4704,12 +6242,16 @@ TEXT ·weightedByteSumAVX512(SB), NOSPLIT, $0-48
 	SUBQ $0x00000040, R8
 
 block:
-	VPXORD Z0, Z0, Z0
-	VPXORD Z1, Z1, Z1
-	VPXORD Z2, Z2, Z2
-	VPXORD Z3, Z3, Z3
-	LEAQ   (CX)(DI*1), R9
-	XORQ   R10, R10
+	XORL         R9, R9
+	VPBROADCASTD R9, Z0
+	XORL         R9, R9
+	VPBROADCASTD R9, Z1
+	XORL         R9, R9
+	VPBROADCASTD R9, Z2
+	XORL         R9, R9
+	VPBROADCASTD R9, Z3
+	LEAQ         (CX)(DI*1), R9
+	XORQ         R10, R10
 
 tap:
 	VBROADCASTSS (BX)(R10*4), Z4
@@ -4755,7 +6297,8 @@ TEXT ·bilateralSumAVX512(SB), NOSPLIT, $0-56
 	XORQ         DI, DI
 	VBROADCASTSS falloff+48(FP), Z0
 	VBROADCASTSS one+52(FP), Z1
-	VPXORD       Z2, Z2, Z2
+	XORL         R8, R8
+	VPBROADCASTD R8, Z2
 	MOVQ         SI, R8
 	SHRQ         $0x01, R8
 	IMULQ        DX, R8
@@ -4764,14 +6307,18 @@ TEXT ·bilateralSumAVX512(SB), NOSPLIT, $0-56
 	SUBQ         $0x00000020, R9
 
 block:
-	VMOVUPS (R8)(DI*4), Z3
-	VPXORD  Z4, Z4, Z4
-	VPXORD  Z5, Z5, Z5
-	VMOVUPS 64(R8)(DI*4), Z6
-	VPXORD  Z7, Z7, Z7
-	VPXORD  Z8, Z8, Z8
-	LEAQ    (CX)(DI*4), R10
-	XORQ    R11, R11
+	VMOVUPS      (R8)(DI*4), Z3
+	XORL         R10, R10
+	VPBROADCASTD R10, Z4
+	XORL         R10, R10
+	VPBROADCASTD R10, Z5
+	VMOVUPS      64(R8)(DI*4), Z6
+	XORL         R10, R10
+	VPBROADCASTD R10, Z7
+	XORL         R10, R10
+	VPBROADCASTD R10, Z8
+	LEAQ         (CX)(DI*4), R10
+	XORQ         R11, R11
 
 tap:
 	VBROADCASTSS (BX)(R11*4), Z9
@@ -4795,10 +6342,10 @@ tap:
 	INCQ         R11
 	CMPQ         R11, SI
 	JLT          tap
-	VDIVPS       Z5, Z4, Z9
-	VSUBPS       Z9, Z3, Z3
-	VDIVPS       Z8, Z7, Z9
-	VSUBPS       Z9, Z6, Z6
+	VDIVPS       Z5, Z4, Z4
+	VSUBPS       Z4, Z3, Z3
+	VDIVPS       Z8, Z7, Z4
+	VSUBPS       Z4, Z6, Z6
 	VMOVUPS      Z3, (AX)(DI*4)
 	VMOVUPS      Z6, 64(AX)(DI*4)
 	CMPQ         DI, R9
@@ -4868,10 +6415,10 @@ TEXT ·convolveTileAVX512(SB), NOSPLIT, $0-92
 	MOVQ    rows+64(FP), R11
 	MOVQ    run+72(FP), R12
 
-row_67:
+row_83:
 	XORQ R13, R13
 
-tap_67:
+tap_83:
 	VMOVUPS      (AX), Z16
 	VMOVUPS      64(AX), Z17
 	VBROADCASTSS (CX)(R13*4), Z18
@@ -4901,7 +6448,7 @@ tap_67:
 	ADDQ         $0x00000080, AX
 	INCQ         R13
 	CMPQ         R13, R12
-	JLT          tap_67
+	JLT          tap_83
 	MOVQ         rowStride+80(FP), R13
 	LEAQ         (CX)(R13*4), CX
 	LEAQ         (DX)(R13*4), DX
@@ -4912,10 +6459,10 @@ tap_67:
 	LEAQ         (R9)(R13*4), R9
 	LEAQ         (R10)(R13*4), R10
 	DECQ         R11
-	JNZ          row_67
+	JNZ          row_83
 	MOVQ         add+8(FP), AX
 	TESTQ        AX, AX
-	JZ           store_67
+	JZ           store_83
 	MOVQ         to+40(FP), AX
 	MOVLQSX      (AX), AX
 	MOVQ         add+8(FP), CX
@@ -4965,7 +6512,7 @@ tap_67:
 	VADDPS       (AX), Z14, Z14
 	VADDPS       64(AX), Z15, Z15
 
-store_67:
+store_83:
 	VBROADCASTSS slope+88(FP), Z16
 	MOVQ         to+40(FP), AX
 	MOVLQSX      (AX), AX
@@ -5158,10 +6705,10 @@ TEXT ·tanhAVX512(SB), NOSPLIT, $0-24
 	KMOVW        BX, K1
 	XORQ         DX, DX
 
-loop68:
+loop84:
 	LEAQ        16(DX), BX
 	CMPQ        BX, CX
-	JG          tail69
+	JG          tail85
 	VMOVUPS     (AX)(DX*4), Z10
 	VMINPS      Z10, Z2, Z10
 	VMAXPS      Z10, Z1, Z10
@@ -5178,11 +6725,11 @@ loop68:
 	VDIVPS      Z12, Z10, Z10
 	VMOVUPS     Z10, (AX)(DX*4)
 	ADDQ        $0x10, DX
-	JMP         loop68
+	JMP         loop84
 
-tail69:
+tail85:
 	CMPQ        DX, CX
-	JGE         done70
+	JGE         done86
 	VMOVUPS.Z   (AX)(DX*4), K1, Z10
 	VMINPS      Z10, Z2, Z2
 	VMAXPS      Z2, Z1, Z1
@@ -5199,7 +6746,7 @@ tail69:
 	VDIVPS      Z3, Z1, Z0
 	VMOVUPS     Z0, K1, (AX)(DX*4)
 
-done70:
+done86:
 	VZEROUPPER
 	RET
 
@@ -5226,10 +6773,10 @@ TEXT ·adamAVX512(SB), NOSPLIT, $0-68
 	KMOVW        R8, K1
 	XORQ         DI, DI
 
-loop71:
+loop87:
 	LEAQ         16(DI), R8
 	CMPQ         R8, SI
-	JG           tail72
+	JG           tail88
 	VMOVUPS      (CX)(DI*4), Z7
 	VMOVUPS      (DX)(DI*4), Z8
 	VMULPS       Z3, Z8, Z8
@@ -5248,11 +6795,11 @@ loop71:
 	VFNMADD231PS Z8, Z1, Z7
 	VMOVUPS      Z7, (AX)(DI*4)
 	ADDQ         $0x10, DI
-	JMP          loop71
+	JMP          loop87
 
-tail72:
+tail88:
 	CMPQ         DI, SI
-	JGE          done73
+	JGE          done89
 	VMOVUPS.Z    (CX)(DI*4), K1, Z7
 	VMOVUPS.Z    (DX)(DI*4), K1, Z8
 	VMULPS       Z3, Z8, Z3
@@ -5271,7 +6818,7 @@ tail72:
 	VFNMADD231PS Z2, Z1, Z0
 	VMOVUPS      Z0, K1, (AX)(DI*4)
 
-done73:
+done89:
 	VZEROUPPER
 	RET
 
@@ -5290,13 +6837,13 @@ TEXT ·standardizeAVX512(SB), NOSPLIT, $0-40
 	SHRXL DI, R8, R8
 	KMOVW R8, K1
 
-row74:
+row90:
 	XORQ DI, DI
 
-loop75:
+loop91:
 	LEAQ    16(DI), R8
 	CMPQ    R8, SI
-	JG      tail76
+	JG      tail92
 	VMOVUPS (AX)(DI*4), Z0
 	VMOVUPS (CX)(DI*4), Z1
 	VSUBPS  Z1, Z0, Z0
@@ -5304,11 +6851,11 @@ loop75:
 	VMULPS  Z1, Z0, Z0
 	VMOVUPS Z0, (AX)(DI*4)
 	ADDQ    $0x10, DI
-	JMP     loop75
+	JMP     loop91
 
-tail76:
+tail92:
 	CMPQ      DI, SI
-	JGE       done77
+	JGE       done93
 	VMOVUPS.Z (AX)(DI*4), K1, Z0
 	VMOVUPS.Z (CX)(DI*4), K1, Z1
 	VSUBPS    Z1, Z0, Z0
@@ -5316,10 +6863,10 @@ tail76:
 	VMULPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (AX)(DI*4)
 
-done77:
+done93:
 	LEAQ (AX)(SI*4), AX
 	DECQ BX
-	JNZ  row74
+	JNZ  row90
 	VZEROUPPER
 	RET
 
@@ -5340,13 +6887,13 @@ TEXT ·preluForwardAVX512(SB), NOSPLIT, $0-48
 	SHRXL        DI, R8, R8
 	KMOVW        R8, K1
 
-row78:
+row94:
 	XORQ DI, DI
 
-loop79:
+loop95:
 	LEAQ      16(DI), R8
 	CMPQ      R8, SI
-	JG        tail80
+	JG        tail96
 	VMOVUPS   (CX)(DI*4), Z2
 	VMOVUPS   (DX)(DI*4), Z3
 	VMULPS    Z3, Z2, Z3
@@ -5356,11 +6903,11 @@ loop79:
 	VMAXPS    Z2, Z0, Z2
 	VMOVUPS   Z2, (AX)(DI*4)
 	ADDQ      $0x10, DI
-	JMP       loop79
+	JMP       loop95
 
-tail80:
+tail96:
 	CMPQ      DI, SI
-	JGE       done81
+	JGE       done97
 	VMOVUPS.Z (CX)(DI*4), K1, Z2
 	VMOVUPS.Z (DX)(DI*4), K1, Z3
 	VMULPS    Z3, Z2, Z3
@@ -5370,38 +6917,39 @@ tail80:
 	VMAXPS    Z2, Z0, Z2
 	VMOVUPS   Z2, K1, (AX)(DI*4)
 
-done81:
+done97:
 	LEAQ (AX)(SI*4), AX
 	LEAQ (CX)(SI*4), CX
 	DECQ BX
-	JNZ  row78
+	JNZ  row94
 	VZEROUPPER
 	RET
 
 // func preluBackwardAVX512(d *float32, dSlopes *float32, in *float32, slopes *float32, rows int, width int)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
 TEXT ·preluBackwardAVX512(SB), NOSPLIT, $0-48
-	MOVQ   d+0(FP), AX
-	MOVQ   dSlopes+8(FP), CX
-	MOVQ   in+16(FP), DX
-	MOVQ   slopes+24(FP), BX
-	MOVQ   rows+32(FP), SI
-	MOVQ   width+40(FP), DI
-	VPXORD Z0, Z0, Z0
-	MOVQ   DI, R8
-	NEGQ   R8
-	ANDQ   $0x0f, R8
-	MOVL   $0x0000ffff, R9
-	SHRXL  R8, R9, R9
-	KMOVW  R9, K1
+	MOVQ         d+0(FP), AX
+	MOVQ         dSlopes+8(FP), CX
+	MOVQ         in+16(FP), DX
+	MOVQ         slopes+24(FP), BX
+	MOVQ         rows+32(FP), SI
+	MOVQ         width+40(FP), DI
+	XORL         R8, R8
+	VPBROADCASTD R8, Z0
+	MOVQ         DI, R8
+	NEGQ         R8
+	ANDQ         $0x0f, R8
+	MOVL         $0x0000ffff, R9
+	SHRXL        R8, R9, R9
+	KMOVW        R9, K1
 
-row82:
+row98:
 	XORQ R8, R8
 
-loop83:
+loop99:
 	LEAQ        16(R8), R9
 	CMPQ        R9, DI
-	JG          tail84
+	JG          tail100
 	VMOVUPS     (DX)(R8*4), Z1
 	VMOVUPS     (AX)(R8*4), Z2
 	VMOVUPS     (CX)(R8*4), Z3
@@ -5414,11 +6962,11 @@ loop83:
 	VBLENDMPS   Z3, Z2, K2, Z5
 	VMOVUPS     Z5, (AX)(R8*4)
 	ADDQ        $0x10, R8
-	JMP         loop83
+	JMP         loop99
 
-tail84:
+tail100:
 	CMPQ        R8, DI
-	JGE         done85
+	JGE         done101
 	VMOVUPS.Z   (DX)(R8*4), K1, Z1
 	VMOVUPS.Z   (AX)(R8*4), K1, Z2
 	VMOVUPS.Z   (CX)(R8*4), K1, Z3
@@ -5431,11 +6979,11 @@ tail84:
 	VBLENDMPS   Z3, Z2, K2, Z6
 	VMOVUPS     Z6, K1, (AX)(R8*4)
 
-done85:
+done101:
 	LEAQ (AX)(DI*4), AX
 	LEAQ (DX)(DI*4), DX
 	DECQ SI
-	JNZ  row82
+	JNZ  row98
 	VZEROUPPER
 	RET
 
@@ -5469,16 +7017,16 @@ TEXT ·lstmForwardAVX512(SB), NOSPLIT, $0-64
 	MOVQ         gates+0(FP), BX
 	MOVQ         rows+32(FP), SI
 
-row86:
+row102:
 	LEAQ (BX)(AX*4), DI
 	LEAQ (BX)(AX*8), R8
 	LEAQ (DI)(AX*8), R9
 	XORQ R10, R10
 
-loop87:
+loop103:
 	LEAQ        16(R10), R11
 	CMPQ        R11, AX
-	JG          tail88
+	JG          tail104
 	VMOVUPS     (BX)(R10*4), Z14
 	VMULPS      Z1, Z14, Z14
 	VMINPS      Z14, Z3, Z14
@@ -5533,11 +7081,11 @@ loop87:
 	VFMADD231PS Z15, Z16, Z14
 	VMOVUPS     Z14, (DX)(R10*4)
 	ADDQ        $0x10, R10
-	JMP         loop87
+	JMP         loop103
 
-tail88:
+tail104:
 	CMPQ        R10, AX
-	JGE         done89
+	JGE         done105
 	VMOVUPS.Z   (BX)(R10*4), K1, Z14
 	VMULPS      Z1, Z14, Z14
 	VMINPS      Z14, Z3, Z14
@@ -5592,30 +7140,30 @@ tail88:
 	VFMADD231PS Z15, Z16, Z14
 	VMOVUPS     Z14, K1, (DX)(R10*4)
 
-done89:
+done105:
 	LEAQ  (R9)(AX*4), BX
 	LEAQ  (CX)(AX*4), CX
 	LEAQ  (DX)(AX*4), DX
 	DECQ  SI
-	JNZ   row86
+	JNZ   row102
 	MOVB  hybrid+48(FP), CL
 	TESTB CL, CL
-	JZ    standard90
+	JZ    standard106
 	MOVQ  cell+16(FP), CX
 	MOVQ  hidden+24(FP), DX
 	MOVQ  gates+0(FP), BX
 	MOVQ  rows+32(FP), SI
 
-row91:
+row107:
 	LEAQ (BX)(AX*4), DI
 	LEAQ (BX)(AX*8), BX
 	LEAQ (DI)(AX*8), BX
 	XORQ DI, DI
 
-loop92:
+loop108:
 	LEAQ        16(DI), R8
 	CMPQ        R8, AX
-	JG          tail93
+	JG          tail109
 	VMOVUPS     (BX)(DI*4), Z14
 	VMULPS      Z1, Z14, Z14
 	VMINPS      Z14, Z3, Z14
@@ -5655,11 +7203,11 @@ loop92:
 	VMULPS      Z17, Z14, Z14
 	VMOVUPS     Z14, (DX)(DI*4)
 	ADDQ        $0x10, DI
-	JMP         loop92
+	JMP         loop108
 
-tail93:
+tail109:
 	CMPQ        DI, AX
-	JGE         done94
+	JGE         done110
 	VMOVUPS.Z   (BX)(DI*4), K1, Z14
 	VMULPS      Z1, Z14, Z14
 	VMINPS      Z14, Z3, Z14
@@ -5699,31 +7247,31 @@ tail93:
 	VMULPS      Z17, Z14, Z14
 	VMOVUPS     Z14, K1, (DX)(DI*4)
 
-done94:
+done110:
 	LEAQ (BX)(AX*4), BX
 	LEAQ (CX)(AX*4), CX
 	LEAQ (DX)(AX*4), DX
 	DECQ SI
-	JNZ  row91
+	JNZ  row107
 	VZEROUPPER
 	RET
 
-standard90:
+standard106:
 	MOVQ cell+16(FP), CX
 	MOVQ hidden+24(FP), DX
 	MOVQ gates+0(FP), BX
 	MOVQ rows+32(FP), SI
 
-row95:
+row111:
 	LEAQ (BX)(AX*4), DI
 	LEAQ (BX)(AX*8), BX
 	LEAQ (DI)(AX*8), BX
 	XORQ DI, DI
 
-loop96:
+loop112:
 	LEAQ        16(DI), R8
 	CMPQ        R8, AX
-	JG          tail97
+	JG          tail113
 	VMOVUPS     (BX)(DI*4), Z11
 	VMULPS      Z1, Z11, Z11
 	VMINPS      Z11, Z3, Z11
@@ -5758,11 +7306,11 @@ loop96:
 	VMULPS      Z12, Z11, Z11
 	VMOVUPS     Z11, (DX)(DI*4)
 	ADDQ        $0x10, DI
-	JMP         loop96
+	JMP         loop112
 
-tail97:
+tail113:
 	CMPQ        DI, AX
-	JGE         done98
+	JGE         done114
 	VMOVUPS.Z   (BX)(DI*4), K1, Z11
 	VMULPS      Z1, Z11, Z11
 	VMINPS      Z11, Z3, Z11
@@ -5797,12 +7345,12 @@ tail97:
 	VMULPS      Z12, Z11, Z11
 	VMOVUPS     Z11, K1, (DX)(DI*4)
 
-done98:
+done114:
 	LEAQ (BX)(AX*4), BX
 	LEAQ (CX)(AX*4), CX
 	LEAQ (DX)(AX*4), DX
 	DECQ SI
-	JNZ  row95
+	JNZ  row111
 	VZEROUPPER
 	RET
 
@@ -5833,7 +7381,7 @@ TEXT ·lstmBackwardAVX512(SB), NOSPLIT, $0-72
 	KMOVW        DX, K1
 	MOVB         hybrid+56(FP), CL
 	TESTB        CL, CL
-	JZ           standard99
+	JZ           standard115
 	MOVQ         before+8(FP), CX
 	MOVQ         cell+16(FP), DX
 	MOVQ         dHidden+24(FP), BX
@@ -5841,16 +7389,16 @@ TEXT ·lstmBackwardAVX512(SB), NOSPLIT, $0-72
 	MOVQ         gates+0(FP), DI
 	MOVQ         rows+40(FP), R8
 
-row100:
+row116:
 	LEAQ (DI)(AX*4), R9
 	LEAQ (DI)(AX*8), R10
 	LEAQ (R9)(AX*8), R11
 	XORQ R12, R12
 
-loop101:
+loop117:
 	LEAQ         16(R12), R13
 	CMPQ         R13, AX
-	JG           tail102
+	JG           tail118
 	VMOVUPS      (DX)(R12*4), Z14
 	VMINPS       Z14, Z3, Z14
 	VMAXPS       Z14, Z2, Z14
@@ -5907,11 +7455,11 @@ loop101:
 	VMULPS       Z15, Z18, Z14
 	VMOVUPS      Z14, (SI)(R12*4)
 	ADDQ         $0x10, R12
-	JMP          loop101
+	JMP          loop117
 
-tail102:
+tail118:
 	CMPQ         R12, AX
-	JGE          done103
+	JGE          done119
 	VMOVUPS.Z    (DX)(R12*4), K1, Z14
 	VMINPS       Z14, Z3, Z14
 	VMAXPS       Z14, Z2, Z14
@@ -5968,18 +7516,18 @@ tail102:
 	VMULPS       Z15, Z18, Z14
 	VMOVUPS      Z14, K1, (SI)(R12*4)
 
-done103:
+done119:
 	LEAQ (R11)(AX*4), DI
 	LEAQ (CX)(AX*4), CX
 	LEAQ (DX)(AX*4), DX
 	LEAQ (BX)(AX*4), BX
 	LEAQ (SI)(AX*4), SI
 	DECQ R8
-	JNZ  row100
+	JNZ  row116
 	VZEROUPPER
 	RET
 
-standard99:
+standard115:
 	MOVQ before+8(FP), CX
 	MOVQ cell+16(FP), DX
 	MOVQ dHidden+24(FP), BX
@@ -5987,16 +7535,16 @@ standard99:
 	MOVQ gates+0(FP), DI
 	MOVQ rows+40(FP), R8
 
-row104:
+row120:
 	LEAQ (DI)(AX*4), R9
 	LEAQ (DI)(AX*8), R10
 	LEAQ (R9)(AX*8), R11
 	XORQ R12, R12
 
-loop105:
+loop121:
 	LEAQ         16(R12), R13
 	CMPQ         R13, AX
-	JG           tail106
+	JG           tail122
 	VMOVUPS      (DX)(R12*4), Z1
 	VMINPS       Z1, Z3, Z1
 	VMAXPS       Z1, Z2, Z1
@@ -6045,11 +7593,11 @@ loop105:
 	VMULPS       Z11, Z14, Z1
 	VMOVUPS      Z1, (SI)(R12*4)
 	ADDQ         $0x10, R12
-	JMP          loop105
+	JMP          loop121
 
-tail106:
+tail122:
 	CMPQ         R12, AX
-	JGE          done107
+	JGE          done123
 	VMOVUPS.Z    (DX)(R12*4), K1, Z1
 	VMINPS       Z1, Z3, Z1
 	VMAXPS       Z1, Z2, Z1
@@ -6098,13 +7646,13 @@ tail106:
 	VMULPS       Z11, Z14, Z1
 	VMOVUPS      Z1, K1, (SI)(R12*4)
 
-done107:
+done123:
 	LEAQ (R11)(AX*4), DI
 	LEAQ (CX)(AX*4), CX
 	LEAQ (DX)(AX*4), DX
 	LEAQ (BX)(AX*4), BX
 	LEAQ (SI)(AX*4), SI
 	DECQ R8
-	JNZ  row104
+	JNZ  row120
 	VZEROUPPER
 	RET

@@ -6,7 +6,17 @@ package vec
 
 func detect() Kernels { return Portable }
 
+func hasVNNI() bool { return false }
+
 func gemmAVX2(c, a, b, start *float32, m, n, k, cRow, aRow, aCol, bRow, startRow int) {
+	panic("vec: these kernels need amd64")
+}
+
+func gemmShortAVX2(c *float32, a, b *int16, start, scales *float32, m, n, k, cRow, aRow, aCol, bRow, startRow int) {
+	panic("vec: these kernels need amd64")
+}
+
+func shortenAVX2(out *int16, scales, x *float32, rows, width, outRow int, length, unit, floor float32) {
 	panic("vec: these kernels need amd64")
 }
 
@@ -75,6 +85,10 @@ func lstmBackwardAVX2(gates, before, cell, dHidden, dCell *float32, rows, width 
 }
 
 func gemmAVX512(c, a, b, start *float32, m, n, k, cRow, aRow, aCol, bRow, startRow int) {
+	panic("vec: these kernels need amd64")
+}
+
+func gemmShortAVX512(c *float32, a, b *int16, start, scales *float32, m, n, k, cRow, aRow, aCol, bRow, startRow int) {
 	panic("vec: these kernels need amd64")
 }
 

@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
+	"regexp"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -70,6 +73,49 @@ func TestProductsMatchTheDefinition(t *testing.T) {
 			near(t, fmt.Sprintf("%dx%dx%d", m, n, depth), c.Data, want, 1e-4)
 		}
 	})
+}
+
+// Rows that are parallel to a column give the largest sums, and would show an overflow.
+func TestShortProductsAreCloseToExactOnes(t *testing.T) {
+	eachKernels(t, func(t *testing.T, k Kernels, rng *rand.Rand) {
+		multiplier, ok := k.NewShortMultiplier(192)
+		if ok != (k != Portable) {
+			t.Fatalf("short products available: %t", ok)
+		}
+		for trial := 0; ok && trial < 200; trial++ {
+			m, n, depth := 1+rng.IntN(14), 64*(1+rng.IntN(3)), 1+rng.IntN(70)
+			a, b, bias := Dense(random(rng, m*depth), m, depth), Dense(random(rng, depth*n), depth, n), random(rng, n)
+			for i := range depth {
+				b.Row(i)[0] = 3 * a.Data[i]
+			}
+			clear(a.Row(m - 1)[:depth*(trial%2)])
+			got, want, short := Dense(Make(m*n), m, n), Dense(Make(m*n), m, n), Shorten(b)
+			multiplier.Affine(got.Data, a.Data, &short, bias)
+			multiplier.MulAdd(got.Data, a.Data, &short)
+			k.Affine(want, a, b, bias)
+			k.MulAdd(want, a, b)
+			near(t, fmt.Sprintf("%dx%dx%d", m, n, depth), got.Data, want.Data, 5e-4*float64(depth+4))
+		}
+	})
+}
+
+// When avo runs out of the 16 registers that AVX2 has, it takes one of AVX-512's, which a test on AVX-512 would not notice.
+func TestAVX2KernelsUseOnlyAVX2Registers(t *testing.T) {
+	source, err := os.ReadFile("kernels_amd64.s")
+	if err != nil {
+		t.Fatal(err)
+	}
+	wide, checked := regexp.MustCompile(`\b([XY](1[6-9]|[23]\d)|[ZK]\d+)\b`), 0
+	for _, function := range strings.Split(string(source), "\nTEXT ·") {
+		if name, _, _ := strings.Cut(function, "("); strings.HasSuffix(name, "AVX2") {
+			if checked++; wide.MatchString(function) {
+				t.Errorf("%s uses %s", name, wide.FindString(function))
+			}
+		}
+	}
+	if checked == 0 {
+		t.Error("no AVX2 kernel was found")
+	}
 }
 
 func TestAViewPastItsDataPanics(t *testing.T) {

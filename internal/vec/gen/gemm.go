@@ -17,16 +17,20 @@ type product struct {
 	c, a, b, start, m reg.Register
 	aRow, aCol, bRow  reg.Register
 	done              string
+	scales            reg.Register // set if a and b hold pairs of int16: what one unit of each row's sums is worth
+}
+
+func newProduct(t *target) product {
+	return product{
+		target: t, c: param("c"), a: param("a"), b: param("b"), start: param("start"), m: param("m"),
+		aRow: param("aRow"), aCol: param("aCol"), bRow: param("bRow"), done: t.label("done"),
+	}
 }
 
 // gemm emits one column panel of a matrix product. n is at most 2 (AVX2) or 4 (AVX-512) vectors, or exactly rowVectors if m is 1.
 func gemm(t *target) {
 	t.function("gemm", "func(c, a, b, start *float32, m, n, k, cRow, aRow, aCol, bRow, startRow int)")
-	p := product{
-		target: t, c: param("c"), a: param("a"), b: param("b"), start: param("start"), m: param("m"),
-		aRow: param("aRow"), aCol: param("aCol"), bRow: param("bRow"), done: t.label("done"),
-	}
-	n := param("n")
+	p, n := newProduct(t), param("n")
 	t.maskLast(n)
 	when := func(skipIf func(Op), width int, body func()) {
 		skip := t.label("wider")
@@ -44,6 +48,31 @@ func gemm(t *target) {
 	p.tile(1, rowVectors, false)
 	Label(p.done)
 	t.finish()
+}
+
+// gemmShort is gemm on pairs of int16, which have the size and so the addressing of floats. n is a whole tile.
+func gemmShort(t *target) {
+	t.function("gemmShort", "func(c *float32, a, b *int16, start, scales *float32, m, n, k, cRow, aRow, aCol, bRow, startRow int)")
+	p, lone := newProduct(t), t.label("lone")
+	p.scales = param("scales")
+	CMPQ(param("n"), U32(rowVectors*t.lanes))
+	JE(LabelRef(lone))
+	p.panel(t.lanes/4, false)
+	Label(lone)
+	p.tile(1, rowVectors, false)
+	Label(p.done)
+	t.finish()
+}
+
+func (p product) multiplyAdd(weights Op, x, sum reg.Register) {
+	switch {
+	case p.scales == nil:
+		VFMADD231PS(weights, x, sum)
+	case p.wide():
+		VPDPWSSD(weights, x, sum)
+	default:
+		VPADDD(p.apply(VPMADDWD, x, weights), sum, sum)
+	}
 }
 
 func (p product) panel(vectors int, ragged bool) {
@@ -75,12 +104,20 @@ func (p product) tile(rows, vectors int, ragged bool) {
 		return Mem{Base: base, Disp: v * p.bytes()}
 	}
 	sums := make([][]reg.Register, rows)
-	startRow := param("startRow")
 	for r := range sums {
 		for v := range vectors {
-			sums[r] = append(sums[r], p.load(at(p.start, v)))
+			switch {
+			case p.scales == nil:
+				sums[r] = append(sums[r], p.load(at(p.start, v)))
+			case r+v == 0:
+				sums[r] = append(sums[r], p.zero())
+			default:
+				sums[r] = append(sums[r], p.copy(sums[0][0]))
+			}
 		}
-		ADDQ(startRow, p.start)
+		if p.scales == nil {
+			ADDQ(param("startRow"), p.start)
+		}
 	}
 
 	a, b, k := [2]reg.Register{GP64(), GP64()}, GP64(), param("k")
@@ -95,7 +132,7 @@ func (p product) tile(rows, vectors int, ragged bool) {
 	if vectors == rowVectors {
 		x := p.broadcast(Mem{Base: a[0]})
 		for v, sum := range sums[0] {
-			VFMADD231PS(at(b, v), x, sum)
+			p.multiplyAdd(at(b, v), x, sum)
 		}
 	} else {
 		var weights []reg.Register
@@ -109,7 +146,7 @@ func (p product) tile(rows, vectors int, ragged bool) {
 			}
 			x := p.broadcast(element)
 			for v, sum := range sums[r] {
-				VFMADD231PS(weights[v], x, sum)
+				p.multiplyAdd(weights[v], x, sum)
 			}
 		}
 	}
@@ -123,10 +160,62 @@ func (p product) tile(rows, vectors int, ragged bool) {
 
 	cRow := param("cRow")
 	for r := range sums {
+		if p.scales != nil {
+			scale := p.broadcast(Mem{Base: p.scales})
+			for v, sum := range sums[r] {
+				VCVTDQ2PS(sum, sum)
+				VFMADD213PS(at(p.start, v), scale, sum)
+			}
+			ADDQ(U8(4), p.scales)
+			ADDQ(param("startRow"), p.start)
+		}
 		for v, sum := range sums[r] {
 			p.store(sum, at(p.c, v))
 		}
 		ADDQ(cRow, p.c)
 	}
 	p.masked = false
+}
+
+// shorten scales each row to the given length and rounds it to int16, padded with zeros to a multiple of eight.
+// It has one form, so that every processor rounds alike.
+func shorten(t *target) {
+	if t.wide() {
+		return
+	}
+	t.function("shorten", "func(out *int16, scales, x *float32, rows, width, outRow int, length, unit, floor float32)")
+	out, scales, x, rows, width := param("out"), param("scales"), param("x"), param("rows"), param("width")
+	length, unit, floor := t.scalar("length"), t.scalar("unit"), t.scalar("floor")
+	t.maskLast(width)
+	t.eachRow(rows, width, []reg.Register{x}, func() {
+		squares, other := t.copy(floor), t.vector()
+		t.each(width, func(at func(reg.Register) Mem) {
+			v := t.load(at(x))
+			VFMADD231PS(v, v, squares)
+		})
+		norm, half := squares.AsX(), other.AsX()
+		VEXTRACTF128(U8(1), squares, half)
+		VADDPS(half, norm, norm)
+		for _, swap := range []uint8{0b01001110, 0b10110001} {
+			VPERMILPS(U8(swap), norm, half)
+			VADDPS(half, norm, norm)
+		}
+		VSQRTSS(norm, norm, norm)
+		VMULSS(unit.AsX(), norm, half)
+		VMOVSS(half, Mem{Base: scales})
+		VDIVSS(norm, length.AsX(), norm)
+		gain := t.vector()
+		VBROADCASTSS(norm, gain)
+		t.each(width, func(at func(reg.Register) Mem) {
+			v, upper, to := t.mul(t.load(at(x)), gain), XMM(), at(out)
+			VCVTPS2DQ(v, v)
+			VEXTRACTI128(U8(1), v, upper)
+			VPACKSSDW(upper, v.AsX(), upper)
+			to.Scale = 2
+			VMOVDQU(upper, to)
+		})
+		ADDQ(U8(4), scales)
+		ADDQ(param("outRow"), out)
+	})
+	t.finish()
 }

@@ -13,6 +13,8 @@ func main() {
 	ConstraintExpr("amd64")
 	for _, t := range targets() {
 		gemm(t)
+		gemmShort(t)
+		shorten(t)
 		dot(t)
 		axpy(t)
 		stencil(t)

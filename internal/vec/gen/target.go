@@ -58,8 +58,10 @@ func (t *target) vector() reg.VecVirtual {
 
 func (t *target) zero() reg.VecVirtual {
 	v := t.vector()
-	if t.wide() {
-		VPXORD(v, v, v)
+	if t.wide() { // avo thinks that VPXORD reads its register, and would keep it live from the function's start
+		none := GP32()
+		XORL(none, none)
+		VPBROADCASTD(none, v)
 	} else {
 		VPXOR(v, v, v)
 	}
