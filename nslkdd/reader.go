@@ -62,9 +62,6 @@ func scanLine(data []byte, atEOF bool) (int, []byte, error) {
 	return bufio.ScanLines(data, atEOF)
 }
 
-// Line returns the number of the line that was read last.
-func (r *Reader) Line() int { return r.line }
-
 // Read fills record with the next row. It returns io.EOF after the last.
 func (r *Reader) Read(record *Record) error {
 	for r.lines.Scan() && r.lines.Err() == nil { // after a failed read the last line may be cut short
@@ -203,17 +200,34 @@ func ReadFile(path string) ([]Record, error) {
 }
 
 // ReadAll returns every row of in.
-func ReadAll(in io.Reader) ([]Record, error) {
+func ReadAll(in io.Reader) (all []Record, err error) {
+	err = EachBatch(in, func(records []Record) error {
+		all = append(all, records...)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+// EachBatch passes the rows of in to use, a few at a time in memory that it reuses. The rows before a bad one are passed too.
+func EachBatch(in io.Reader, use func([]Record) error) error {
 	reader, err := NewReader(in)
-	var records []Record
+	batch := make([]Record, 240)
 	for err == nil {
-		var record Record
-		if err = reader.Read(&record); err == nil {
-			records = append(records, record)
+		n := 0
+		for ; n < len(batch); n++ {
+			if err = reader.Read(&batch[n]); err != nil {
+				break
+			}
+		}
+		if err := use(batch[:n]); err != nil {
+			return err
 		}
 	}
 	if errors.Is(err, io.EOF) {
-		return records, nil
+		return nil
 	}
-	return nil, err
+	return err
 }

@@ -4,7 +4,6 @@ package metrics
 
 import (
 	"fmt"
-	"io"
 	"math"
 	"strings"
 	"text/tabwriter"
@@ -128,9 +127,10 @@ func Mean(all []Scores) (mean Scores) {
 	return mean
 }
 
-// Print writes the matrix with a row for each actual class, and that class's precision, recall and F1 beside it.
-func (c *Confusion) Print(w io.Writer) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.AlignRight)
+// String lays out the matrix with a row for each actual class, and that class's precision, recall and F1 beside it.
+func (c *Confusion) String() string {
+	var out strings.Builder
+	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprintf(table, "actual \\ predicted\t%s\tprecision\trecall\tF1\t\n", strings.Join(c.Classes, "\t"))
 	m := c.matrix()
 	for class, name := range c.Classes {
@@ -141,5 +141,6 @@ func (c *Confusion) Print(w io.Writer) error {
 		s := c.scores(m, class)
 		fmt.Fprintf(table, "%.2f%%\t%.2f%%\t%.2f%%\t\n", 100*s.Precision, 100*s.Recall, 100*s.F1)
 	}
-	return table.Flush()
+	table.Flush()
+	return out.String()
 }

@@ -19,8 +19,7 @@ func TestKnownValues(t *testing.T) {
 			t.Errorf("%s: %+v, want %+v", name, test.got, test.want)
 		}
 	}
-	var out strings.Builder
-	if err := c.Print(&out); err != nil || !strings.Contains(strings.Join(strings.Fields(out.String()), " "), "b 1 9 0 0 75.00% 90.00% 81.82%") {
-		t.Errorf("printed\n%s%v", out.String(), err)
+	if !strings.Contains(strings.Join(strings.Fields(c.String()), " "), "b 1 9 0 0 75.00% 90.00% 81.82%") {
+		t.Errorf("printed\n%s", c)
 	}
 }
