@@ -2,7 +2,6 @@ package vault
 
 import (
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,57 +13,39 @@ import (
 // A key file holds one key a line, as this prefix and 64 hex digits. It holds two while a rotation is under way.
 const keyPrefix = "sallyport-master-key-1:"
 
-// KeySource is where the master key is kept.
-type KeySource struct {
-	File string
-	// Text, if set, stands in for the file's content.
-	Text string
-}
-
-func (s KeySource) String() string {
-	if s.Text != "" {
-		return "the config's master_key"
-	}
-	return s.File
-}
+// KeyFile is the path of the master key.
+type KeyFile string
 
 // Read returns the keys, of which there is at least one.
-func (s KeySource) Read() ([]Key, error) {
-	text := s.Text
-	if text == "" {
-		content, err := os.ReadFile(s.File)
-		if err != nil {
-			return nil, fmt.Errorf("reading the master key: %w", err)
-		}
-		text = string(content)
+func (f KeyFile) Read() ([]Key, error) {
+	text, err := os.ReadFile(string(f))
+	if err != nil {
+		return nil, fmt.Errorf("reading the master key: %w", err)
 	}
 	var keys []Key
-	for _, line := range strings.Fields(text) {
+	for _, line := range strings.Fields(string(text)) {
 		digits, ok := strings.CutPrefix(line, keyPrefix)
 		raw, err := hex.DecodeString(digits)
 		if !ok || err != nil || len(raw) != len(Key{}) {
-			return nil, fmt.Errorf("%s is not a master key: it should be %q and 64 hex digits", s, keyPrefix)
+			return nil, fmt.Errorf("%s is not a master key: it should be %q and 64 hex digits", f, keyPrefix)
 		}
 		keys = append(keys, Key(raw))
 	}
 	if len(keys) == 0 {
-		return nil, fmt.Errorf("the master key is missing: %s is empty", s)
+		return nil, fmt.Errorf("the master key is missing: %s is empty", f)
 	}
 	return keys, nil
 }
 
 // Write replaces the file.
-func (s KeySource) Write(keys ...Key) error {
-	if s.Text != "" {
-		return errors.New("a new master key needs a file: save the config's master_key in one, and name it in master_key_file instead")
-	}
+func (f KeyFile) Write(keys ...Key) error {
 	var text []byte
 	for _, key := range keys {
 		text = fmt.Appendf(text, "%s%x\n", keyPrefix, key[:])
 	}
-	err := os.MkdirAll(filepath.Dir(s.File), 0o700)
+	err := os.MkdirAll(filepath.Dir(string(f)), 0o700)
 	if err == nil {
-		err = atomicfile.WriteBytes(s.File, text)
+		err = atomicfile.WriteBytes(string(f), text)
 	}
 	if err != nil {
 		return fmt.Errorf("writing the master key: %w", err)
@@ -73,8 +54,8 @@ func (s KeySource) Write(keys ...Key) error {
 }
 
 // Find returns the key with this ID.
-func (s KeySource) Find(id string) (Key, error) {
-	keys, err := s.Read()
+func (f KeyFile) Find(id string) (Key, error) {
+	keys, err := f.Read()
 	if err != nil {
 		return Key{}, fmt.Errorf("%w; the database is sealed by master key %s, and nothing in it opens without that key", err, id)
 	}
@@ -83,5 +64,5 @@ func (s KeySource) Find(id string) (Key, error) {
 			return key, nil
 		}
 	}
-	return Key{}, fmt.Errorf("wrong master key: %s holds key %s, but the database is sealed by key %s", s, keys[0].ID(), id)
+	return Key{}, fmt.Errorf("wrong master key: %s holds key %s, but the database is sealed by key %s", f, keys[0].ID(), id)
 }
