@@ -81,9 +81,9 @@ func analyse(whole *imaging.Plane, scale float64) *analysis {
 // when a file states a wrong resolution or none. Its few fixed answers keep one scanner's prints alike.
 func (p *analysis) betterScale(scale float64) float64 {
 	switch {
-	case scale != 1 && (!p.isPrint() || p.oddness() > 1.38):
+	case scale != 1 && (!p.isPrint() || p.frequency < usualFrequency/1.38 || p.frequency > 1.48*usualFrequency):
 		return 1
-	case p.masked > 0 && p.frequency > 1.42*usualFrequency:
+	case !p.isPrint() && p.frequency > 1.35*usualFrequency:
 		return 1.8
 	case p.masked > 0 && p.frequency < usualFrequency/1.55:
 		return 0.5
@@ -119,7 +119,6 @@ func sampleCells(w wave, f *flow, mask []bool) []cell {
 		frequency.Pix[i], inside.Pix[i] = step.length()/(2*fullTurn), 1
 	}
 	frequency = weightedMean(frequency, strength, 1)
-	strength = weightedMean(strength, inside, 1.2)
 	purity := weightedMean(f.purity, inside, 1.2)
 	for i := range cells {
 		if mask[i] {

@@ -126,6 +126,16 @@ func TestAFingerMatchesHoweverItIsScanned(t *testing.T) {
 	}
 }
 
+// Enlarging only some samples of a fine-ridged finger would make them strangers to the rest.
+func TestFineRidgesKeepTheirScale(t *testing.T) {
+	for _, resolution := range []int{310, 330, 350, 370, 390} {
+		a, b := scanned(prints.Sample(20, 0), resolution, 0), scanned(prints.Sample(20, 1), resolution+20, 0)
+		if score := finger.Compare(extract(t, a), extract(t, b)).Score; score <= sameFinger {
+			t.Errorf("at %d dpi the finger scores %.1f", resolution, score)
+		}
+	}
+}
+
 func TestHopelessImagesAreRefusedWithTheirCause(t *testing.T) {
 	img, noise := prints.Sample(3, 0), rand.New(rand.NewPCG(2, 2))
 	for name, test := range map[string]struct {

@@ -7,7 +7,7 @@ import (
 )
 
 // Version changes whenever templates, or the scores of their comparisons, do.
-const Version = 2
+const Version = 3
 
 const (
 	// maxCells bounds each side of a template: 1,024 pixels, or 52 mm.

@@ -95,7 +95,9 @@ const (
 // The score.
 const (
 	// leastTrust is what a pair keeps of its worth where the ridges round it are out of step.
-	leastTrust     float32 = 0.25
+	leastTrust float32 = 0.25
+	// mostDensity caps the credit for ridges that are finer than usual.
+	mostDensity    float32 = 1.1
 	pairedWeight   float32 = 0.7
 	fitWeight      float32 = 0.45
 	unpairedWeight float32 = 0.36

@@ -45,7 +45,9 @@ func (a *aligner) weigh(h *alignment) *tallies {
 			region := t.at(a.probe.cellCentre(i))
 			region.overlap += area * cover
 			region.parallel += area * cover * o.meetings[i].parallel
-			region.inStep += area * cover * coherence * coherence * coherence * coherence
+			// Coarse ridges stay in step by chance more easily, and fewer of them fit in a cell.
+			density := min(float32(a.probe.cells[i].frequency)/(frequencyUnit*usualFrequency), mostDensity)
+			region.inStep += area * cover * density * density * density * coherence * coherence * coherence * coherence
 		}
 	}
 	a.countMinutiae(t, h, o)
