@@ -98,14 +98,18 @@ type Flow struct {
 	newer      *Flow
 }
 
+// Clone returns a copy that outlives the flow's place in its table.
+func (f *Flow) Clone() *Flow {
+	clone := *f
+	clone.chain, clone.older, clone.newer = nil, nil, nil
+	return &clone
+}
+
 // Duration is the time from the first packet to the latest.
 func (f *Flow) Duration() time.Duration { return f.Last.Sub(f.Start) }
 
 // History returns Zeek's history: a letter for each kind of packet when first seen, in capitals for the originator.
 func (f *Flow) History() string { return string(f.history[:f.historyLen]) }
-
-// AppendHistory appends History to b.
-func (f *Flow) AppendHistory(b []byte) []byte { return append(b, f.history[:f.historyLen]...) }
 
 // Closed reports whether a TCP connection was reset, or closed by both ends.
 // It stays in its table a little longer, to take in the last packets.

@@ -1,0 +1,112 @@
+package guard
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/sallyport-gateway/sallyport/ids"
+	"github.com/sallyport-gateway/sallyport/ids/output"
+	"github.com/sallyport-gateway/sallyport/internal/config"
+)
+
+// Action is what the gateway did about an alert.
+type Action string
+
+// The actions. All but the first two block nothing.
+const (
+	Banned    Action = "banned"
+	Suspended Action = "suspended" // the session, and not its address
+	Monitored Action = "monitored" // it would have been blocked, but for monitor mode
+	Exempt    Action = "exempt"    // the address is never banned
+	Logged    Action = "logged"    // the evidence could have been forged
+)
+
+// Alert is one phase of an alert, with what followed from it.
+type Alert struct {
+	ids.Alert
+	// Key is the alert's ID in the store, which is unique among gateways.
+	Key    string `json:"key"`
+	Action Action `json:"action"`
+}
+
+// Subscribe has hear called with every phase of every alert, until cancel is called.
+// hear must not block, or call the guard.
+func (g *Guard) Subscribe(hear func(Alert)) (cancel func()) {
+	g.judging.Lock()
+	defer g.judging.Unlock()
+	g.subscribers[&hear] = struct{}{}
+	return func() {
+		g.judging.Lock()
+		defer g.judging.Unlock()
+		delete(g.subscribers, &hear)
+	}
+}
+
+func (g *Guard) onAlert(raw ids.Alert) {
+	a := Alert{Alert: raw, Key: g.instance + "-" + strconv.FormatUint(raw.ID, 10), Action: g.actions[raw.ID]}
+	if a.Phase == ids.Ended {
+		delete(g.actions, a.ID)
+	} else {
+		a.Action = g.decide(&raw)
+		g.actions[a.ID] = a.Action
+		g.act(&a)
+	}
+	g.queue(func(b *batch) bool { return b.addAlert(&a) })
+	if g.logs.eve != nil {
+		g.logs.eve.Alert(&raw, a.Key, a.Action == Banned || a.Action == Suspended)
+	}
+	if a.Phase == ids.Raised && g.logRate.Allow() {
+		g.log.Warn("alert: "+a.Kind.Title(), "source", output.SourceName(&raw), "class", a.Class,
+			"probability", strconv.FormatFloat(a.Probability, 'f', 4, 64), "action", string(a.Action), "id", a.Key)
+	}
+	for hear := range g.subscribers {
+		(*hear)(a)
+	}
+}
+
+func (g *Guard) decide(a *ids.Alert) Action {
+	cfg := g.config.Load()
+	switch {
+	case a.Distributed || !a.Unforgeable && !cfg.IDS.BlockForgeable:
+		return Logged
+	case covers(cfg.IDS.Allow, a.Source) || covers(cfg.TrustedProxies, a.Source):
+		return Exempt
+	case a.Session == "" && g.forwarders.has(a.Source.Addr()):
+		return Exempt
+	case cfg.IDS.Mode != config.ModeBlock:
+		return Monitored
+	case a.Session != "":
+		return Suspended
+	}
+	return Banned
+}
+
+func (g *Guard) act(a *Alert) {
+	switch a.Action {
+	case Suspended:
+		g.counts.suspensions.Add(1)
+		g.queue(func(b *batch) bool { return b.addPenalty(a) })
+	case Banned:
+		// The ban holds from now, even if the database is slow or away. The store then sets its real length.
+		now, n, fresh := time.Now(), networkOf(a.Source), false
+		g.bans.change(func(t *banTable) {
+			if fresh = t.bans[n].expires <= now.UnixMilli(); fresh {
+				t.put(n, ban{expires: now.Add(g.config.Load().IDS.BanDuration).UnixMilli()})
+			}
+		})
+		if fresh {
+			g.counts.bans.Add(1)
+			g.recheck.Store(true)
+			g.queue(func(b *batch) bool { return b.addPenalty(a) })
+		}
+	}
+}
+
+// banLength is four times as long for each repeat, up to the limit.
+func banLength(cfg config.IDS, strikes int) time.Duration {
+	length := cfg.BanDuration
+	for ; strikes > 1 && length < cfg.MaxBanDuration; strikes-- {
+		length = 4 * min(length, cfg.MaxBanDuration/4+1)
+	}
+	return min(length, max(cfg.MaxBanDuration, cfg.BanDuration))
+}

@@ -1,0 +1,113 @@
+package guard
+
+import (
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sallyport-gateway/sallyport/features/flow"
+)
+
+// kernelBans mirrors into the kernel's firewall the bans that let nothing through. It only saves
+// the gateway the work of accepting: the listeners enforce every ban whether or not it keeps up.
+// A nil *kernelBans does nothing.
+type kernelBans struct {
+	firewall *firewall // only syncKernel and remove use it, and never at once
+
+	mu      sync.Mutex
+	all     bool // must be written afresh
+	changed []network
+}
+
+// blocked is a network for the firewall to drop until a time in Unix milliseconds, or to stop dropping if that is 0.
+type blocked struct {
+	network
+	until int64
+}
+
+func newKernelBans() (*kernelBans, error) {
+	f, err := newFirewall()
+	if err != nil {
+		return nil, err
+	}
+	return &kernelBans{firewall: f}, nil
+}
+
+func (k *kernelBans) rebuild() {
+	if k != nil {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		k.all, k.changed = true, nil
+	}
+}
+
+func (k *kernelBans) update(addr netip.Addr) { k.updateNetwork(networkOf(flow.Source(addr))) }
+
+func (k *kernelBans) updateNetwork(n network) {
+	if k != nil {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		k.changed = append(k.changed, n)
+	}
+}
+
+func (k *kernelBans) remove() error {
+	if k == nil {
+		return nil
+	}
+	return k.firewall.remove()
+}
+
+func (g *Guard) syncKernel() {
+	k := g.kernel.Load()
+	if k == nil {
+		return
+	}
+	k.mu.Lock()
+	all, changed := k.all, k.changed
+	k.all, k.changed = false, nil
+	k.mu.Unlock()
+	if err := g.writeKernel(k.firewall, all, changed); err != nil {
+		// A table that may be out of date could go on dropping someone whose ban was lifted.
+		_ = k.firewall.remove()
+		k.rebuild()
+		g.warn("cannot write bans to the kernel; the listeners still enforce them", err)
+	}
+}
+
+func (g *Guard) writeKernel(f *firewall, all bool, changed []network) error {
+	cfg := g.config.Load()
+	g.wiring.Lock()
+	ports := g.ports
+	g.wiring.Unlock()
+	if !cfg.IDS.KernelBans || len(ports) == 0 {
+		return f.remove()
+	}
+
+	var entries []blocked
+	soon := time.Now().Add(time.Second).UnixMilli()
+	add := func(n network, b ban) {
+		// The firewall's own first rules let the allowed addresses within a wider ban through.
+		if b.expires > soon && (b.manual || g.standingUnder(false, n.prefix().Addr()) == shutOut) {
+			entries = append(entries, blocked{n, b.expires})
+		} else if !all {
+			entries = append(entries, blocked{n, 0})
+		}
+	}
+	if all {
+		if err := f.start(ports, slices.Concat(cfg.IDS.Allow, cfg.TrustedProxies)); err != nil {
+			return err
+		}
+		g.bans.each(add)
+		return f.write(entries, false)
+	}
+	seen := map[network]bool{}
+	for _, n := range changed {
+		if b, _ := g.bans.get(n); !seen[n] {
+			seen[n] = true
+			add(n, b)
+		}
+	}
+	return f.write(entries, true)
+}

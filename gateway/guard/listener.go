@@ -1,0 +1,149 @@
+package guard
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"net/netip"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/sallyport-gateway/sallyport/gateway/listener"
+	"github.com/sallyport-gateway/sallyport/ids"
+)
+
+// Listener returns a listener that closes banned addresses' connections before a byte is read, and shows
+// the rest to the detector. It goes outside any PROXY-protocol listener, and inside TLS.
+func (g *Guard) Listener(inner net.Listener) net.Listener {
+	g.wiring.Lock()
+	defer g.wiring.Unlock()
+	if port := endpoint(inner.Addr()).Port(); !slices.Contains(g.ports, port) {
+		g.ports = append(slices.Clip(g.ports), port)
+		g.configureTap()
+		g.rulesChanged()
+	}
+	return guardedListener{inner, g}
+}
+
+type guardedListener struct {
+	net.Listener
+	guard *Guard
+}
+
+func endpoint(addr net.Addr) netip.AddrPort {
+	if tcp, ok := addr.(*net.TCPAddr); ok {
+		return netip.AddrPortFrom(listener.AddrOf(tcp), uint16(tcp.Port))
+	}
+	return netip.AddrPort{}
+}
+
+func (l guardedListener) Accept() (net.Conn, error) {
+	g := l.guard
+	for {
+		inner, err := l.Listener.Accept()
+		if err != nil {
+			return nil, err
+		}
+		client := endpoint(inner.RemoteAddr())
+		if g.standing(client.Addr()) >= shutOut {
+			g.counts.refusedConnections.Add(1)
+			reset(inner)
+			continue
+		}
+		c := &conn{Conn: inner, guard: g, opened: time.Now()}
+		c.evidence.Client, c.evidence.Server, c.evidence.Backlogged = client, endpoint(inner.LocalAddr()), c.backlogged
+		c.presence = presence{addr: client.Addr(), end: c.abort}
+		c.extend(c.opened, probation)
+		c.reported = watches(g.config.Load(), client.Addr()) && g.note(note{kind: opened, at: c.opened, conn: c})
+		g.enter(&c.presence)
+		return c, nil
+	}
+}
+
+// reset closes a connection and leaves nothing of it in the kernel: no unsent data, and no TIME_WAIT.
+func reset(c net.Conn) {
+	if tcp, ok := c.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(0)
+	}
+	_ = c.Close()
+}
+
+// conn is an accepted connection.
+type conn struct {
+	net.Conn
+	presence
+	guard    *Guard
+	opened   time.Time
+	evidence ids.Conn
+	reported bool // the detector knows of it
+
+	received, sent  atomic.Uint64
+	writing, closed atomic.Bool
+}
+
+func (c *conn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if n > 0 && c.reported {
+		c.received.Add(uint64(n))
+		c.evidence.Received(n)
+	}
+	return n, err
+}
+
+func (c *conn) Write(p []byte) (int, error) {
+	if !c.reported {
+		return c.Conn.Write(p)
+	}
+	c.evidence.Sent(len(p))
+	c.writing.Store(true)
+	n, err := c.Conn.Write(p)
+	c.writing.Store(false)
+	c.sent.Add(uint64(n))
+	return n, err
+}
+
+func (c *conn) backlogged() bool { return c.writing.Load() || hasUnsentData(c.Conn) }
+
+// CloseWrite ends the sending direction alone.
+func (c *conn) CloseWrite() error {
+	if half, ok := c.Conn.(interface{ CloseWrite() error }); ok {
+		return half.CloseWrite()
+	}
+	return errors.ErrUnsupported
+}
+
+func (c *conn) Close() error {
+	if !c.closed.Swap(true) {
+		c.guard.open.leave(&c.presence)
+		if c.reported {
+			c.guard.note(note{kind: closed, at: time.Now(), conn: c})
+		}
+	}
+	return c.Conn.Close()
+}
+
+func (c *conn) abort() {
+	c.guard.counts.refusedConnections.Add(1)
+	reset(c.Conn)
+	_ = c.Close()
+}
+
+type connKey struct{}
+
+// ConnContext is for http.Server's field of that name. It lets Admit find a request's connection.
+func ConnContext(ctx context.Context, c net.Conn) context.Context {
+	for {
+		switch wrapper := c.(type) {
+		case *tls.Conn:
+			c = wrapper.NetConn()
+		case *listener.Conn:
+			c = wrapper.Conn
+		case *conn:
+			return context.WithValue(ctx, connKey{}, wrapper)
+		default:
+			return ctx
+		}
+	}
+}

@@ -1,0 +1,74 @@
+package guard
+
+import (
+	"sync/atomic"
+
+	"github.com/sallyport-gateway/sallyport/internal/config"
+)
+
+// Where the first door gets its flows.
+const (
+	SourceCapture = "capture" // packets, as well as connections and requests
+	SourceSockets = "sockets" // only connections and requests
+	SourceNone    = "none"
+)
+
+// Status is what the guard is doing, with its counts since the start.
+type Status struct {
+	Mode   string `json:"mode"`
+	Source string `json:"source"`
+	// WhyNoCapture is set when Source is SourceSockets.
+	WhyNoCapture string `json:"why_no_capture,omitempty"`
+	KernelBans   bool   `json:"kernel_bans"`
+
+	ActiveBans   int `json:"active_bans"`
+	ActiveAlerts int `json:"active_alerts"`
+	OpenFlows    int `json:"open_flows"`
+
+	Verdicts           uint64 `json:"verdicts"` // sequences scored
+	Alerts             uint64 `json:"alerts"`
+	Bans               uint64 `json:"bans"` // automatic ones
+	Suspensions        uint64 `json:"suspensions"`
+	RefusedConnections uint64 `json:"refused_connections"` // at accept, or closed later
+	RefusedRequests    uint64 `json:"refused_requests"`
+
+	Packets        uint64 `json:"packets"`
+	PacketsDropped uint64 `json:"packets_dropped"` // because the capture ring was full
+	Flows          uint64 `json:"flows"`
+	FlowsEvicted   uint64 `json:"flows_evicted"`
+	SourcesEvicted uint64 `json:"sources_evicted"`
+	EventsDropped  uint64 `json:"events_dropped"` // connections, requests and alerts that found a queue full
+}
+
+type counters struct {
+	bans, suspensions, refusedConnections, refusedRequests atomic.Uint64
+	packets, packetsDropped, eventsDropped                 atomic.Uint64
+}
+
+// Status returns the present state.
+func (g *Guard) Status() Status {
+	cfg := g.config.Load()
+	s := Status{Mode: cfg.IDS.Mode, Source: SourceNone, KernelBans: cfg.IDS.KernelBans, ActiveBans: int(g.bans.size.Load())}
+	g.wiring.Lock()
+	if t := g.tap.Load(); t != nil {
+		s.Source = SourceCapture
+		g.countPackets(t)
+	} else if cfg.IDS.Mode != config.ModeOff {
+		s.Source, s.WhyNoCapture = SourceSockets, g.why
+	}
+	g.wiring.Unlock()
+
+	g.judging.Lock()
+	stats := g.detector.Stats()
+	s.ActiveAlerts = len(g.actions)
+	g.judging.Unlock()
+	s.Verdicts, s.Alerts, s.SourcesEvicted = uint64(stats.Looks), uint64(stats.Alerts), uint64(stats.TracksEvicted)
+	s.OpenFlows, s.Flows, s.FlowsEvicted = stats.Table.Open, stats.Table.Flows, stats.Table.Evicted
+
+	c := &g.counts
+	s.Bans, s.Suspensions = c.bans.Load(), c.suspensions.Load()
+	s.RefusedConnections, s.RefusedRequests = c.refusedConnections.Load(), c.refusedRequests.Load()
+	s.Packets, s.PacketsDropped = c.packets.Load(), c.packetsDropped.Load()
+	s.EventsDropped = c.eventsDropped.Load() + uint64(stats.AlertsDropped)
+	return s
+}
