@@ -122,6 +122,34 @@ func TestAnotherCameraGivesTheSameEye(t *testing.T) {
 	}
 }
 
+// Many iris cameras put a ring of lamps, or two large ones, inside the pupil.
+func TestLampsInThePupilDoNotHideIt(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	texture := draw(320, 240, func(_, _ float64) float64 { return 100 + 30*rng.NormFloat64() }).Luma().Blur(1.5)
+	eye := func(lamps int, size float64) *imaging.Image {
+		return draw(320, 240, func(x, y float64) float64 {
+			for i := range lamps {
+				if sin, cos := math.Sincos(2 * math.Pi * float64(i) / float64(lamps)); math.Hypot(x-160-14*cos, y-122-14*sin) < size {
+					return 255
+				}
+			}
+			switch distance := math.Hypot(x-160, y-120); {
+			case distance < 22:
+				return 15
+			case distance < 56:
+				return float64(texture.Sample(float32(x), float32(y)))
+			}
+			return 180
+		})
+	}
+	enrolled := extract(t, eye(0, 0))
+	for lamps, size := range map[int]float64{8: 3, 2: 6} {
+		if score := iris.Compare(extract(t, eye(lamps, size)), enrolled).Score; score < match {
+			t.Errorf("with %d lamps the eye scores %.1f", lamps, score)
+		}
+	}
+}
+
 func TestEveryRegionalInputCarriesEvidence(t *testing.T) {
 	probe := extract(t, irises.Sample(3, 0))
 	own, other := iris.Compare(probe, extract(t, irises.Sample(3, 1))), iris.Compare(probe, extract(t, irises.Sample(4, 1)))

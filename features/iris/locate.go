@@ -28,11 +28,27 @@ type pyramid []*edgeField
 
 // newPyramids returns one pyramid for the pupil's sharp edge, and one for the limbus, which is faint in infrared.
 func newPyramids(frame *imaging.Plane) (sharp, faint pyramid) {
-	for p := frame; min(p.Width, p.Height) >= 12; p = halve(p) {
-		matte := opened(p, 1)
-		sharp, faint = append(sharp, newEdgeField(matte, 0.05)), append(faint, newEdgeField(matte, 0.02))
+	for p := withoutGlints(frame); min(p.Width, p.Height) >= 12; p = halve(p) {
+		p = opened(p, 1)
+		sharp, faint = append(sharp, newEdgeField(p, 0.05)), append(faint, newEdgeField(p, 0.02))
 	}
 	return sharp, faint
+}
+
+// withoutGlints darkens the lamps' reflections, which many cameras put inside the pupil, to their surroundings.
+func withoutGlints(frame *imaging.Plane) *imaging.Plane {
+	background, brightest := opened(frame, 1, 3), brightnessAt(frame.Pix, 0.9995)
+	clean := imaging.NewPlane(frame.Width, frame.Height)
+	for i, v := range frame.Pix {
+		if v < 0.8*brightest || background.Pix[i] > 0.5*v {
+			clean.Pix[i] = 1
+		}
+	}
+	clean = erode(clean, 1)
+	for i, keep := range clean.Pix {
+		clean.Pix[i] = keep*frame.Pix[i] + (1-keep)*background.Pix[i]
+	}
+	return clean
 }
 
 // candidates returns the n best distinct dark discs of any size.
@@ -85,7 +101,7 @@ func locate(frame *imaging.Plane) []eye {
 			eyes = append(eyes, eye{pupil, limbus, score})
 		}
 	}
-	for _, disc := range sharp.candidates(5) {
+	for _, disc := range sharp.candidates(7) {
 		pupil := sharp.search(whole, disc.centre(), 0.12*disc.r, 0.88*disc.r, 1.14*disc.r)
 		consider(pupil, faint.search(sides, pupil, 0.3*pupil.r, pupil.r/widePupil, pupil.r/narrowestPupil))
 		consider(pupil, faint.search(sides, pupil, 0.2*pupil.r, pupil.r/widestPupil, pupil.r/widePupil))
@@ -99,10 +115,10 @@ func locate(frame *imaging.Plane) []eye {
 // pupilDepth is 1 if the pupil is clearly darker than the iris, and falls to 0 as the difference becomes
 // small beside that between iris and sclera, as it is when both circles lie within the real pupil.
 func pupilDepth(frame *imaging.Plane, pupil, limbus circle) float32 {
-	inside := ringMedian(frame, pupil, 0.5*pupil.r)
+	inside := min(ringMedian(frame, pupil, 0.3*pupil.r), ringMedian(frame, pupil, 0.7*pupil.r))
 	between := ringMedian(frame, pupil, (pupil.r+limbus.r)/2)
 	outside := ringMedian(frame, limbus, 1.2*limbus.r)
-	return min(max(between-inside, 0)/(0.08*max(outside-inside, 1)), 1)
+	return min(max(between-inside, 0)/(0.05*max(outside-inside, 1)), 1)
 }
 
 // ringMedian is the typical brightness at a distance from a circle's centre, where lids seldom reach.
