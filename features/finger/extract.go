@@ -13,8 +13,6 @@ import (
 
 const (
 	workingDPI = 500
-	// Resolutions outside this range are an editor's default, not a scanner's measure.
-	leastDPI, mostDPI = 200, 5000
 	// usualFrequency is that of ridges at 500 dpi, in cycles a pixel.
 	usualFrequency = 0.108
 )
@@ -27,7 +25,7 @@ func Extract(img *imaging.Image) (*Template, error) {
 	}
 	whole := img.Luma()
 	scale := 1.0
-	if img.DPI >= leastDPI && img.DPI <= mostDPI {
+	if img.DPI >= imaging.MinDPI && img.DPI <= imaging.MaxDPI {
 		scale = workingDPI / float64(img.DPI)
 	}
 	p := analyse(whole, scale)

@@ -59,7 +59,7 @@ const (
 	leastQuality float32 = 0.1
 )
 
-// Settings of comparison: the likeness of two minutiae's surroundings.
+// The likeness of two minutiae's surroundings.
 const (
 	// massPrior keeps two nearly empty neighbourhoods from looking alike.
 	massPrior  float32 = 1.4
