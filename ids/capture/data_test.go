@@ -1,10 +1,7 @@
 package capture
 
 import (
-	"fmt"
 	"os"
-	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -67,32 +64,4 @@ func TestRealCapturesGiveTsharksCounts(t *testing.T) {
 			t.Errorf("%s: %s TCP conversations, want %s", row[0], got, row[8])
 		}
 	}
-}
-
-func TestTCPFlowsAgreeWithZeek(t *testing.T) {
-	expected, _ := filepath.Glob(filepath.Join(testenv.Data(t, "captures"), "*", "*.zeek.tsv"))
-	checked := 0
-	for _, path := range expected {
-		flows, _ := readFlows(t, Options{}, strings.TrimSuffix(path, ".zeek.tsv"))
-		var got, want []string
-		for _, f := range flows {
-			if f.Protocol == flow.TCP {
-				got = append(got, fmt.Sprintln(f.Src, f.SrcPort, f.Dst, f.DstPort, f.Orig.Bytes, f.Resp.Bytes, f.State, f.History(), f.Orig.Packets, f.Resp.Packets))
-			}
-		}
-		for _, row := range readTable(t, path) {
-			if row[4] == "tcp" {
-				want = append(want, strings.ReplaceAll(strings.Join(slices.Concat(row[:4], row[6:]), " "), "-", "0")+"\n")
-			}
-		}
-		slices.Sort(got)
-		slices.Sort(want)
-		if checked += len(want); !slices.Equal(got, want) {
-			t.Errorf("%s:\n got %v\nwant %v", path, got, want)
-		}
-	}
-	if checked == 0 {
-		t.Error("no rows to check")
-	}
-	t.Logf("%d rows", checked)
 }

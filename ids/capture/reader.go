@@ -21,8 +21,9 @@ const maxOverlapping = 256
 
 // Options configure Open.
 type Options struct {
-	Stdin    io.Reader       // read for the path "-"
-	Progress func(bytes int) // told of each read from a file, before any unzipping
+	Stdin    io.Reader         // read for the path "-"
+	Progress func(bytes int)   // told of each read from a file, before any unzipping
+	Names    map[string]string // what to call a path in messages, where that is not the path itself
 }
 
 // Problem is a file that could not be read to its end, or whose frames could not be decoded.
@@ -183,10 +184,25 @@ func (r *Reader) report(path string, err error) {
 	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathError.Err
 	}
-	if path == "-" {
-		path = "standard input"
+	r.problems = append(r.problems, Problem{r.Name(path), err})
+}
+
+// Name returns what messages call a path.
+func (r *Reader) Name(path string) string {
+	if path = cmp.Or(r.options.Names[path], path); path == "-" {
+		return "standard input"
 	}
-	r.problems = append(r.problems, Problem{path, err})
+	return path
+}
+
+// IsCapture reports whether a path is a regular file that begins as a capture does.
+func IsCapture(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	s := &source{path: path}
+	defer s.close()
+	return new(Reader).start(s, false) == nil
 }
 
 func (r *Reader) finish(s *source, err error) {

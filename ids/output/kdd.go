@@ -29,7 +29,7 @@ type kddRow struct {
 	counted  bool // it has been through the window
 }
 
-// NewKDD returns a buffered writer. Call Close when done.
+// NewKDD returns a buffered writer. Call Finish and Flush when done.
 func NewKDD(w io.Writer) *KDD {
 	k := &KDD{lines: lines{w: w}}
 	k.table = flow.NewTable(flow.Options{Started: k.started, Ended: k.ended})
@@ -44,11 +44,10 @@ func (k *KDD) Packet(p *flow.Packet) {
 	}
 }
 
-// Close writes the rows of the flows still open, and flushes.
-func (k *KDD) Close() error {
+// Finish writes the rows of the flows still open.
+func (k *KDD) Finish() {
 	k.table.Flush()
 	k.count()
-	return k.Flush()
 }
 
 func (k *KDD) started(f *flow.Flow) {

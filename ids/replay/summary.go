@@ -1,0 +1,123 @@
+package replay
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sallyport-gateway/sallyport/ids"
+)
+
+// maxListedAlerts bounds the summary's memory. Later alerts are still counted, and written to EVE.
+const maxListedAlerts = 10_000
+
+const notLookedFor = "Only packet headers are judged. Exploits, malware and anything else inside a connection are not looked for."
+
+// Summary is what a replay found.
+type Summary struct {
+	Files   int      `json:"files"`
+	Ignored []string `json:"ignored,omitempty"` // other files in the folders
+	// Problems name each file that could not be read in full, and why.
+	Problems    []string `json:"problems"`
+	Interrupted bool     `json:"interrupted,omitempty"`
+
+	Start time.Time `json:"start,omitzero"`
+	End   time.Time `json:"end,omitzero"`
+
+	Packets        uint64            `json:"packets"` // read
+	Skipped        map[string]uint64 `json:"skipped"` // of those, by cause
+	Flows          uint64            `json:"flows"`
+	FlowsEvicted   uint64            `json:"flows_evicted"`
+	SourcesEvicted int               `json:"sources_evicted"`
+	Extracted      uint64            `json:"extracted,omitempty"`
+
+	AlertCount    int         `json:"alert_count"`
+	AlertsDropped int         `json:"alerts_dropped,omitempty"` // verdicts that came while too many alerts were open
+	Alerts        []ids.Alert `json:"alerts"`                   // each as it ended
+	NotLookedFor  string      `json:"not_looked_for"`
+}
+
+// Complete reports whether everything asked for was read.
+func (s *Summary) Complete() bool { return len(s.Problems) == 0 && !s.Interrupted }
+
+type fact struct{ Name, Value string }
+
+func (s *Summary) facts() []fact {
+	files := grouped(s.Files) + " read"
+	if len(s.Ignored) > 0 {
+		files += ", " + grouped(len(s.Ignored)) + " passed over as not captures"
+	}
+	if len(s.Problems) > 0 {
+		files += ", " + plural(len(s.Problems), "problem")
+	}
+	facts := []fact{{"Files", files}}
+	if !s.Start.IsZero() {
+		facts = append(facts, fact{"Time", fmt.Sprintf("%s to %s UTC (%s)",
+			s.Start.Format(time.DateTime), s.End.Format(time.DateTime), s.End.Sub(s.Start).Round(time.Millisecond))})
+	}
+
+	var skipped uint64
+	var causes []string
+	for _, cause := range slices.Sorted(maps.Keys(s.Skipped)) {
+		skipped, causes = skipped+s.Skipped[cause], append(causes, grouped(s.Skipped[cause])+" "+cause)
+	}
+	packets := grouped(s.Packets) + " read, " + grouped(skipped) + " skipped"
+	if skipped > 0 {
+		packets += " (" + strings.Join(causes, ", ") + ")"
+	}
+
+	alerts := grouped(s.AlertCount)
+	switch {
+	case s.Packets == skipped:
+		alerts = "none, as no packet was judged"
+	case !s.Complete():
+		alerts += " in what could be read"
+	}
+	if s.AlertCount > len(s.Alerts) {
+		alerts += "; the first " + grouped(len(s.Alerts)) + " are listed, and --eve has them all"
+	}
+	if s.AlertsDropped > 0 {
+		alerts += "; " + plural(s.AlertsDropped, "hostile verdict") + " raised none, as too many alerts were open"
+	}
+	facts = append(facts, fact{"Packets", packets}, fact{"Flows", grouped(s.Flows)},
+		fact{"Evictions", plural(s.FlowsEvicted, "flow") + ", " + plural(s.SourcesEvicted, "source") + " dropped early from full tables"},
+		fact{"Alerts", alerts})
+	if s.Extracted > 0 {
+		facts = append(facts, fact{"Extracted", plural(s.Extracted, "packet")})
+	}
+	return facts
+}
+
+// WriteText writes each alert with its reasons, and then the counts.
+func (s *Summary) WriteText(w io.Writer) error {
+	var text strings.Builder
+	for _, a := range s.Alerts {
+		a.Flows = a.Flows[max(0, len(a.Flows)-3):]
+		fmt.Fprintf(&text, "%s %s\n", a.Start.UTC().Format(time.DateTime), a.Explain())
+	}
+	for _, f := range s.facts() {
+		fmt.Fprintf(&text, "%-10s %s\n", f.Name, f.Value)
+	}
+	_, err := io.WriteString(w, text.String()+"\n"+notLookedFor+"\n")
+	return err
+}
+
+// grouped writes a count with commas.
+func grouped[N int | int64 | uint64](n N) string {
+	digits := strconv.FormatUint(uint64(n), 10)
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+func plural[N int | uint64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return grouped(n) + " " + noun
+}
