@@ -15,6 +15,8 @@ const (
 	// The locator's log-odds at which something is a face, and at which it is one beyond doubt.
 	// Only the second kind can be a second person, so that clutter does not refuse the first.
 	likelyFace, sureFace = 2, 6
+	// From here on the locator's landmarks are so good that the pack's add nothing but time.
+	plainFace = 12
 	// A face under this share of the largest one's size is a bystander or a picture on the wall.
 	bystanderShare = 0.45
 
@@ -33,10 +35,14 @@ func (s *sighting) find() imaging.Cause {
 	if s.pack != nil && (len(faces) == 0 || faces[0].LogOdds < sureFace) {
 		faces = s.addDetected(picture, faces)
 	}
-	if len(faces) == 0 || faces[0].LogOdds < likelyFace {
+	size := func(f locate.Face) float32 { return f.Shape.Pose().Scale() }
+	least := float32(likelyFace)
+	if len(faces) > 0 && size(faces[0]) > 0.4*float32(min(picture.Width, picture.Height)) {
+		least = -1 // clutter has many ways to look like a small face, and few to look like one that fills the picture
+	}
+	if len(faces) == 0 || faces[0].LogOdds < least {
 		return whyNoFace(picture)
 	}
-	size := func(f locate.Face) float32 { return f.Shape.Pose().Scale() }
 	faces = append(faces[:1], slices.DeleteFunc(faces[1:], func(f locate.Face) bool { return f.LogOdds < sureFace })...)
 	slices.SortStableFunc(faces, func(a, b locate.Face) int { return cmp.Compare(size(b), size(a)) })
 	switch {
@@ -50,7 +56,7 @@ func (s *sighting) find() imaging.Cause {
 	if cause := judge(s.aligned.Plane); cause != "" {
 		return cause
 	}
-	if s.pack != nil {
+	if s.pack != nil && faces[0].LogOdds < plainFace {
 		// Two networks that learned from different people err less together than either does alone.
 		for i, p := range s.pack.Landmarks(s.image, shape.Pose()) {
 			shape[i] = warp.Centre(shape[i], p)

@@ -39,14 +39,13 @@ func newTemplate(features *describe.Features, projection *describe.Projection) *
 	t, residuals := new(Template), features.Residuals(projection.Average)
 	for b := range t.bands {
 		t.bands[b].seen = uint8(255*features.Seen(b) + 0.5)
-		for p, part := range residuals {
-			values := projection.Project(part, b)
+		t.bands[b].parts = projection.Project(features, residuals, b)
+		for _, values := range t.bands[b].parts {
 			// Only the direction matters, so the spread is scaled to fill a byte.
 			gain := 24 / warp.Sqrt(vec.Dot(values, values)/float32(len(values))+1e-20)
 			for i, v := range values {
 				values[i] = float32(min(max(int(math.RoundToEven(float64(gain*v))), -127), 127))
 			}
-			t.bands[b].parts[p] = values
 		}
 	}
 	return t

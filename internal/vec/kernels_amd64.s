@@ -6360,7 +6360,7 @@ done:
 	RET
 
 // func convolveTileAVX512(dst *float32, add *float32, src *float32, weights *float32, bias *float32, to *int32, from *int32, positions int, rows int, run int, rowStride int, slope float32)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·convolveTileAVX512(SB), NOSPLIT, $0-92
 	MOVQ    bias+32(FP), AX
 	MOVQ    from+48(FP), CX
@@ -6421,6 +6421,8 @@ row_83:
 tap_83:
 	VMOVUPS      (AX), Z16
 	VMOVUPS      64(AX), Z17
+	PREFETCHT0   4096(AX)
+	PREFETCHT0   4160(AX)
 	VBROADCASTSS (CX)(R13*4), Z18
 	VFMADD231PS  Z18, Z16, Z0
 	VFMADD231PS  Z18, Z17, Z1

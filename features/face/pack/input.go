@@ -6,15 +6,26 @@ import (
 	"github.com/sallyport-gateway/sallyport/internal/conv"
 )
 
+// The mean colours that the networks were trained with.
+var (
+	detectorMean = [3]float32{117.001, 114.697, 97.404}
+	faceMean     = [3]float32{122.782, 117.001, 104.298}
+)
+
 func crop(a *conv.Arena, img *imaging.Image, f warp.Frame, pose warp.Affine) conv.Map {
-	return input(a, img, pose.After(f.ToFace()), f.Width, f.Height, [3]float32{122.782, 117.001, 104.298})
+	return input(a, img, pose.After(f.ToFace()), f.Width, f.Height, faceMean)
 }
 
-// input samples the image in colour, less the mean colour that the network was trained with. Edges are extended.
+// input samples the image in colour, less a mean colour. Edges are extended.
 // Each sample weighs four pixels: the nearest ones, or where the image shrinks, four spread over the area that it stands for.
 func input(a *conv.Arena, img *imaging.Image, t warp.Affine, width, height int, mean [3]float32) conv.Map {
 	m := a.NewMap(height, width, 3)
-	red, green, blue := img.Channel(0), img.Channel(1%img.Channels), img.Channel(2%img.Channels)
+	size := img.Width * img.Height
+	// A table is quicker than converting each byte, which waits for the conversion before it.
+	var levels [256]float32
+	for i := range levels {
+		levels[i] = float32(i)
+	}
 	gap := max(int(t.Scale()/2+0.5), 1)
 	shrinks := t.Scale() > 1.8
 	// place returns the two lines of pixels around a coordinate, and the second's weight.
@@ -38,11 +49,15 @@ func input(a *conv.Arena, img *imaging.Image, t warp.Affine, width, height int, 
 			w11 := across * down
 			w01, w10 := across-w11, down-w11
 			w00 := 1 - across - w10
-			sample := func(plane []uint8) float32 {
-				return w00*float32(plane[top+left]) + w01*float32(plane[top+right]) + w10*float32(plane[bottom+left]) + w11*float32(plane[bottom+right])
+			i00, i01, i10, i11, out := top+left, top+right, bottom+left, bottom+right, (*[3]float32)(row[3*x:])
+			var value float32
+			for c := range out {
+				if c < img.Channels {
+					plane := img.Pix[c*size:]
+					value = w00*levels[plane[i00]] + w01*levels[plane[i01]] + w10*levels[plane[i10]] + w11*levels[plane[i11]]
+				}
+				out[c] = (value - mean[c]) * (1.0 / 255)
 			}
-			out := (*[3]float32)(row[3*x:])
-			out[0], out[1], out[2] = (sample(red)-mean[0])*(1.0/255), (sample(green)-mean[1])*(1.0/255), (sample(blue)-mean[2])*(1.0/255)
 		}
 	}
 	return m

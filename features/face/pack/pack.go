@@ -10,6 +10,7 @@ import (
 	"github.com/sallyport-gateway/sallyport/features/face/internal/warp"
 	"github.com/sallyport-gateway/sallyport/features/imaging"
 	"github.com/sallyport-gateway/sallyport/internal/conv"
+	"github.com/sallyport-gateway/sallyport/internal/vec"
 )
 
 // EmbeddingSize is the length of an embedding.
@@ -28,6 +29,10 @@ const (
 	Disgusted
 	Surprised
 )
+
+func (e Expression) String() string {
+	return [...]string{"neutral", "happy", "sad", "angry", "fearful", "disgusted", "surprised"}[e]
+}
 
 // Expressions holds a probability for each Expression.
 type Expressions [Surprised + 1]float32
@@ -76,7 +81,7 @@ func (p *Pack) Detect(img *imaging.Image, side int) []Box {
 
 	a := conv.NewArena()
 	defer a.Release()
-	out := p.detector.run(a, input(a, img, toImage, cols, rows, [3]float32{117.001, 114.697, 97.404}))
+	out := p.detector.run(a, input(a, img, toImage, cols, rows, detectorMean))
 	var boxes []Box
 	for row := range out.Rows {
 		for col := range out.Cols {
@@ -137,15 +142,8 @@ func ExpressionInput(a *conv.Arena, img *imaging.Image, pose warp.Affine) conv.M
 func (p *Pack) Expressions(img *imaging.Image, pose warp.Affine) (probabilities Expressions) {
 	a := conv.NewArena()
 	defer a.Release()
-	logits := p.expression.run(a, ExpressionInput(a, img, pose))
-	var total float32
-	for i, logit := range logits {
-		probabilities[i] = exp(logit - slices.Max(logits))
-		total += probabilities[i]
-	}
-	for i := range probabilities {
-		probabilities[i] /= total
-	}
+	copy(probabilities[:], p.expression.run(a, ExpressionInput(a, img, pose)))
+	vec.Softmax(probabilities[:])
 	return probabilities
 }
 

@@ -68,7 +68,7 @@ func readPhotos(o Options) ([]photo, error) {
 		}
 	}
 	for i := range uint64(o.scaled(150)) {
-		portrait := faces.Draw(firstSynthetic+i, o.Seed)
+		portrait := faces.Draw(firstSynthetic+i, o.Seed, faces.Neutral)
 		p := photo{image: portrait.Image, picture: warp.NewPyramid(portrait.Image), synthetic: true, database: "synthetic", subject: fmt.Sprint(i), group: "synthetic"}
 		for j, point := range portrait.Landmarks {
 			p.shape[j] = warp.Point(point)

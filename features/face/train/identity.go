@@ -19,7 +19,7 @@ const (
 	// What a whole group or database shares says little about who someone is.
 	groupWeight = 3
 	// The ridge stands in for the variation that so few people cannot show.
-	ridge = 0.1
+	ridge = 0.3
 )
 
 func fitProjection(samples []sample) (p describe.Projection, err error) {
@@ -59,6 +59,10 @@ func fitProjection(samples []sample) (p describe.Projection, err error) {
 	}
 	for band := range scatter {
 		from, to := describe.Span(band)
+		// Adding its square shrinks the strongest directions further, since real light and cameras vary more than the retakes do.
+		matrix, squared := vec.Dense(scatter[band], to-from, to-from), vec.Dense(vec.Make(len(scatter[band])), to-from, to-from)
+		vec.Mul(squared, matrix, matrix)
+		vec.Axpy(1, squared.Data, matrix.Data)
 		if p.Whitening[band], err = whitening(scatter[band], to-from); err != nil {
 			break
 		}
@@ -106,8 +110,8 @@ func whitening(scatter []float32, size int) ([]float32, error) {
 		return nil, errors.New("the training faces do not vary enough to learn a projection")
 	}
 	var packed []float32
-	for i := range size {
-		for j := i; j < size; j++ {
+	for j := range size {
+		for i := range j + 1 {
 			packed = append(packed, float32(inverse.At(i, j)))
 		}
 	}

@@ -55,6 +55,9 @@ func (s *studio) retake(p photo, anyone bool) photo {
 	if anyone && s.chance(0.12) {
 		s.addGlasses(plane, p.shape)
 	}
+	if s.chance(0.6) {
+		plane = s.grimace(plane, &p.shape)
+	}
 	s.relight(plane)
 	plane = s.turn(plane, &p.shape)
 	if s.chance(0.6) {

@@ -24,13 +24,25 @@ type Portrait struct {
 }
 
 // Sample returns one photograph of one person. The same arguments give the same image.
-func Sample(identity, sample uint64) *imaging.Image { return Draw(identity, sample).Image }
+func Sample(identity, sample uint64) *imaging.Image { return Draw(identity, sample, Neutral).Image }
 
-// Draw is Sample with the landmarks.
-func Draw(identity, sample uint64) Portrait {
+// Mood is a facial expression.
+type Mood int
+
+// The moods that can be drawn.
+const (
+	Neutral Mood = iota
+	Happy
+	Surprised
+	Angry
+)
+
+// Draw is Sample with the landmarks, in any mood.
+func Draw(identity, sample uint64, mood Mood) Portrait {
 	who := newPerson(dice{rand.New(rand.NewPCG(identity, 0xface))})
 	chance := dice{rand.New(rand.NewPCG(identity^0x9e3779b97f4a7c15, sample))}
 	take := newSitting(chance)
+	take.feel(mood)
 	bust := paint(who, take)
 	portrait := Portrait{Image: take.photograph(bust, chance)}
 	corner := who.mouthY + take.cornerLift(who)
@@ -49,6 +61,7 @@ type sitting struct {
 	ambient, gain    float32
 	smile, lids      float32
 	browLift, noise  float32
+	frown, gape      float32
 	wall, floor, top colour
 }
 
@@ -58,11 +71,22 @@ func newSitting(d dice) *sitting {
 		centre: Point{d.about(width/2, 4), d.about(0.44*height, 4)}, scale: d.about(58, 2.5), sin: float32(sin), cos: float32(cos),
 		yaw: d.about(0, 0.05), pitch: d.about(0, 0.035),
 		light: unit(d.about(0, 0.25), d.about(-0.35, 0.12), 1), ambient: d.between(0.3, 0.5), gain: d.between(0.92, 1.12),
-		smile: d.between(0, 0.5), lids: d.about(1, 0.05), browLift: d.about(0, 0.008), noise: d.between(2, 6),
+		smile: d.between(0.2, 0.7), lids: d.about(1, 0.05), browLift: d.about(0, 0.008), noise: d.between(2, 6),
 		wall: d.tint(d.between(90, 230), 0.08), top: d.tint(d.between(40, 200), 0.3),
 	}
 	s.floor = s.wall.times(d.between(0.7, 1.1))
 	return s
+}
+
+func (s *sitting) feel(mood Mood) {
+	switch mood {
+	case Happy:
+		s.smile, s.lids, s.gape = s.smile+2.7, 0.9*s.lids, 0.2
+	case Surprised:
+		s.smile, s.lids, s.gape, s.browLift = s.smile-1.5, 1.7*s.lids, 0.38, s.browLift+0.14
+	case Angry:
+		s.smile, s.lids, s.frown = s.smile-1, 0.75*s.lids, 1
+	}
 }
 
 func (s *sitting) mouthWidth(who *person) float32 { return who.mouthWidth * (1 + 0.1*s.smile) }

@@ -99,7 +99,7 @@ func (p *person) face(x, y float32, s *sitting) colour {
 	c = c.times(1 - 0.22*bump(x/(1.3*p.noseWidth), (y-p.noseY-0.11)/0.09))
 	c = c.times(1 - 0.2*bump((side-p.noseWidth-0.01)/0.045, (y-p.noseY)/0.14))
 	along := (y - p.noseY) / (p.mouthY - p.noseY)
-	c = c.times(1 - (p.fold+0.1*s.smile)*bump((side-mix(p.noseWidth+0.06, p.mouthWidth+0.15, along))/0.08, (along-0.4)/0.8))
+	c = c.times(1 - (p.fold+0.1*s.smile)*bump((side-mix(p.noseWidth+0.06, s.mouthWidth(p)+0.12, along/(1-0.12*s.smile)))/0.08, (along-0.3)/0.7))
 	if p.moustache > 0 {
 		whiskers := p.moustache*clamp(3*bump(x/(p.mouthWidth+0.14), (y-p.mouthY+0.2-0.5*x*x)/0.15)) +
 			p.beard*edge(y-p.mouthY-0.25+0.7*x*x, 0.3)
@@ -111,11 +111,17 @@ func (p *person) face(x, y float32, s *sitting) colour {
 func (p *person) mouth(c colour, x, y float32, s *sitting) colour {
 	across := x / s.mouthWidth(p)
 	below := y - p.mouthY - s.cornerLift(p)*across*across
-	if abs(across) > 1.15 || abs(below) > 0.35 {
+	if abs(across) > 1.15 || abs(below) > 0.35+s.gape {
 		return c
 	}
 	fullness := 1 - across*across
-	c = c.times(1 - 0.22*bump(across/0.8, (below-p.lowerLip-0.05)/0.08))
+	if gap := s.gape * sqrt(max(fullness, 0)); below > 0 && below < gap {
+		teeth := edge(0.04+0.04*max(s.smile, 0)-below, 0.02) * edge(fullness-0.2, 0.3)
+		return colour{45, 18, 20}.towards(colour{235, 228, 215}, teeth*edge(below-0.015, 0.02))
+	} else if below > 0 {
+		below -= gap
+	}
+	c = c.times(1 - 0.12*bump(across/0.8, (below-p.lowerLip-0.05)/0.08))
 	if below < 0 {
 		c = c.towards(p.lips.times(0.85), edge(p.upperLip*fullness*(1-0.3*bump(across/0.25, 0))+below, 0.03))
 	} else {
@@ -127,10 +133,11 @@ func (p *person) mouth(c colour, x, y float32, s *sitting) colour {
 func (p *person) eyes(c colour, x, y float32, s *sitting) colour {
 	side := abs(x)
 	along := (side - p.browStart) / (p.browEnd - p.browStart)
-	ridge := p.browY - s.browLift - p.browArch*(4*along*(1-along)-0.6) + p.browTilt*(along-0.5)
+	ridge := p.browY - s.browLift - p.browArch*(4*along*(1-along)-0.6) + p.browTilt*(along-0.5) + s.frown*(0.15-0.2*along)
 	if brow := edge(p.browWeight*(1.1-0.6*along)-abs(y-ridge), 0.05) * edge(0.5-abs(along-0.5), 0.15); brow > 0 {
 		c = c.towards(p.hair, clamp(brow*p.browShade*(1+0.25*noise(p.grain+5, 30*x, 30*y))))
 	}
+	c = c.times(1 - 0.45*s.frown*bump((side-0.08)/0.045, (y+0.22)/0.2))
 	out := side - 0.5
 	across, level := (out+0.01)/p.eyeWidth, y+p.eyeTilt*out-0.025
 	c = c.times(1 - 0.22*bump((out+0.05)/0.42, (y+0.02)/0.24) - p.bags*bump(out/0.3, (y-0.2+0.9*out*out)/0.06))

@@ -27,12 +27,12 @@ func newPerson(d dice) *person {
 
 		eyeWidth: d.about(0.22, 0.018), eyeHeight: d.about(0.075, 0.012), eyeTilt: d.about(0.07, 0.09),
 		crease: d.between(0.02, 0.08), socket: d.between(0.06, 0.2), bags: d.between(0, 0.2),
-		browY: d.about(-0.28, 0.04), browArch: d.between(0.01, 0.12), browTilt: d.about(0, 0.09), browWeight: d.between(0.03, 0.085),
+		browY: d.about(-0.3, 0.035), browArch: d.between(0.01, 0.12), browTilt: d.about(-0.01, 0.05), browWeight: d.between(0.03, 0.085),
 		browStart: d.between(0.1, 0.27), browEnd: d.between(0.8, 0.97), browShade: d.between(0.55, 0.95),
 		noseY: d.about(0.6, 0.05), noseWidth: d.about(0.29, 0.04), noseHeight: d.about(0.3, 0.05),
 		bridge: d.between(0.15, 0.25), tip: d.between(0.13, 0.21), nostrils: d.between(0.025, 0.05),
 		mouthWidth: d.about(0.41, 0.045), mouthDroop: d.about(-0.005, 0.015), upperLip: d.between(0.04, 0.13), lowerLip: d.between(0.08, 0.18),
-		cheekY: d.about(0.52, 0.08), cheekbone: d.between(0.02, 0.12), fold: d.between(0.02, 0.22), chin: d.between(0.04, 0.16),
+		cheekY: d.about(0.52, 0.08), cheekbone: d.between(0.02, 0.12), fold: d.between(0, 0.1), chin: d.between(0.04, 0.16),
 		grain: d.Uint32(),
 	}
 	p.mouthY = p.noseY + d.about(0.49, 0.04)

@@ -55,6 +55,11 @@ func convolvePart(t *target, first, positions, offset int) {
 	w := [2]reg.VecVirtual{t.vector(), t.vector()}
 	VMOVUPS(half(weights, 0), w[0])
 	VMOVUPS(half(weights, 1), w[1])
+	if t.wide() {
+		// A deep layer's weights do not stay in the cache between images.
+		PREFETCHT0(Mem{Base: weights, Disp: 4096})
+		PREFETCHT0(Mem{Base: weights, Disp: 4096 + 64})
+	}
 	for i := range sums {
 		x := t.vector()
 		VBROADCASTSS(Mem{Base: sources[i], Index: k, Scale: 4}, x)

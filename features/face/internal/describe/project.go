@@ -77,17 +77,20 @@ type Projection struct {
 	// Average is one side of the average face.
 	Average []float32
 	// Whitening shrinks the directions in which one person's photographs differ, and those that whole groups of people share.
-	// Each band has an upper triangular matrix, stored row by row from the diagonal on.
+	// Each band has an upper triangular matrix, stored column by column down to the diagonal.
 	Whitening [Bands][]float32
 }
 
-// Project returns one band of a part of the residuals, whitened.
-func (p *Projection) Project(part []float32, band int) []float32 {
+// Project returns one band of both parts of the residuals, whitened. Cells that were not seen stay empty.
+func (p *Projection) Project(f *Features, residuals [2][]float32, band int) [2][]float32 {
 	from, to := Span(band)
-	out, matrix := make([]float32, to-from), p.Whitening[band]
-	for i, v := range part[from:to] {
-		vec.Axpy(v, matrix[:len(out)-i], out[i:])
-		matrix = matrix[len(out)-i:]
+	out, matrix := [2][]float32{make([]float32, to-from), make([]float32, to-from)}, p.Whitening[band]
+	for i := range to - from {
+		cell, column := (from+i)/cellFeatures, matrix[:i+1]
+		for part, values := range residuals {
+			out[part][i] = vec.Dot(column, values[from:][:i+1]) * (f.seen[0][cell] + f.seen[1][cell]) / 2
+		}
+		matrix = matrix[i+1:]
 	}
 	return out
 }

@@ -1,0 +1,53 @@
+package face
+
+import (
+	"testing"
+
+	"github.com/sallyport-gateway/sallyport/features/face/internal/warp"
+	"github.com/sallyport-gateway/sallyport/features/face/pack"
+	"github.com/sallyport-gateway/sallyport/features/imaging"
+	"github.com/sallyport-gateway/sallyport/internal/synth/faces"
+	"github.com/sallyport-gateway/sallyport/internal/testenv"
+)
+
+func TestWithThePack(t *testing.T) {
+	tarball, dir := testenv.FacePack(t), t.TempDir()
+	e := NewExtractor(dir)
+	before, plain := e.Version(), mustExtract(t, e, faces.Sample(4, 0))
+	if err := pack.Install(tarball, dir); err != nil {
+		t.Fatal(err)
+	}
+	enrolled := mustExtract(t, e, faces.Sample(4, 1))
+	if !e.HasPack() || e.Version() == before || !enrolled.HasEmbedding() {
+		t.Fatal("the extractor did not notice the pack")
+	}
+	if c := Compare(plain, enrolled); c.Pack || c.Score < 7 {
+		t.Errorf("a template from before the pack gives %+v", c)
+	}
+	t.Run("people", func(t *testing.T) { expectApart(t, e, 5) })
+	t.Run("retakes", func(t *testing.T) { expectRetakes(t, e); expectOddSizesRefused(t, e) })
+	t.Run("a face that is small in the frame", func(t *testing.T) {
+		img := scene(1280, 960, map[*imaging.Image]warp.Affine{faces.Sample(4, 2): warp.Place(0.85, 0, 1000, 100)})
+		if _, err := Extract(img); err == nil {
+			t.Error("the locator finds this face by itself, so the test does not reach the detector")
+		}
+		if score := Compare(mustExtract(t, e, img), enrolled).Score; score < 7 {
+			t.Errorf("score %.1f", score)
+		}
+	})
+	t.Run("expressions", func(t *testing.T) {
+		for mood, want := range map[faces.Mood]pack.Expression{faces.Neutral: pack.Neutral, faces.Happy: pack.Happy, faces.Surprised: pack.Surprised} {
+			if _, got, err := e.Read(faces.Draw(8, 1, mood).Image); err != nil || got[want] < 0.5 {
+				t.Errorf("mood %d: got %.2f, %v", mood, got, err)
+			}
+		}
+	})
+}
+
+func BenchmarkExtractWithPack(b *testing.B) {
+	dir := b.TempDir()
+	if err := pack.Install(testenv.FacePack(b), dir); err != nil {
+		b.Fatal(err)
+	}
+	benchmarkExtract(b, NewExtractor(dir))
+}
