@@ -1,0 +1,135 @@
+package corpus
+
+import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Folds is how many parts people are dealt into: one each for training, calibration and test.
+const Folds = 3
+
+// person takes 012_3 as finger 3 of person 012, on any sensor, and 025L as the left eye of person 025.
+func person(db *Database, subject string) string {
+	if match := regexp.MustCompile(`^(\d+)(_\d+|[LR])$`).FindStringSubmatch(subject); match != nil {
+		return string(db.Trait) + "/" + match[1]
+	}
+	return string(db.Trait) + "/" + db.Name + "/" + subject
+}
+
+// readGroups gives each subject the demographic group from a tab-separated file with the columns subject,
+// gender and ethnicity. If there is no such file, the groups stay unknown.
+func (db *Database) readGroups(path string) error {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	groups, err := parseGroups(file)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	for _, subject := range db.Subjects {
+		if subject.Group = groups[strings.ToLower(subject.Name)]; subject.Group == "" {
+			return fmt.Errorf("%s gives no group for subject %q", path, subject.Name)
+		}
+	}
+	return nil
+}
+
+func parseGroups(r io.Reader) (map[string]string, error) {
+	reader := csv.NewReader(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes = '\t', -1, true
+	rows, err := reader.ReadAll()
+	if err != nil {
+		return nil, err
+	}
+	var groups map[string]string
+	var subject, gender, ethnicity int
+	for _, row := range rows {
+		for i := range row {
+			row[i] = strings.ToLower(strings.TrimSpace(row[i]))
+		}
+		if groups == nil {
+			subject, gender, ethnicity = slices.Index(row, "subject"), slices.Index(row, "gender"), slices.Index(row, "ethnicity")
+			if min(subject, gender, ethnicity) >= 0 {
+				groups = map[string]string{}
+			}
+		} else if len(row) > max(subject, gender, ethnicity) {
+			groups[row[subject]] = strings.TrimSpace(row[ethnicity] + " " + row[gender])
+		}
+	}
+	if groups == nil {
+		return nil, errors.New("no line names the columns subject, gender and ethnicity, with tabs between")
+	}
+	return groups, nil
+}
+
+// smallGroup is the size below which splitting a demographic group would leave hardly any pairs within it.
+const smallGroup = 3 * Folds
+
+// Deal puts every person in one fold, and evens the folds out within each database. A small demographic group stays whole,
+// and the small groups go to different folds in turn, so that no fold's absence leaves only the majority.
+func Deal(databases []*Database, seed uint64) {
+	dealt := map[string]int{}
+	for _, db := range databases {
+		members := map[string]int{}
+		for _, s := range db.Subjects {
+			members[s.Group]++
+		}
+		turn := 0
+		for _, group := range slices.Sorted(maps.Keys(members)) {
+			if group == "" || members[group] >= smallGroup {
+				continue
+			}
+			for _, s := range db.Subjects {
+				if s.Group == group {
+					dealt[s.Person] = turn % Folds
+				}
+			}
+			turn++
+		}
+		order := slices.Clone(db.Subjects)
+		rand.New(rand.NewPCG(seed, 0)).Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
+		var filled [Folds]int
+		for _, s := range order {
+			if fold, known := dealt[s.Person]; known {
+				filled[fold]++
+			}
+		}
+		for _, s := range order {
+			if _, known := dealt[s.Person]; !known {
+				fold := slices.Index(filled[:], slices.Min(filled[:]))
+				dealt[s.Person] = fold
+				for _, other := range order {
+					if other.Person == s.Person {
+						filled[fold]++
+					}
+				}
+			}
+			s.Fold = dealt[s.Person]
+		}
+	}
+}
+
+// InFolds returns the subjects of the given folds.
+func (db *Database) InFolds(folds ...int) []*Subject {
+	return slices.DeleteFunc(slices.Clone(db.Subjects), func(s *Subject) bool { return !slices.Contains(folds, s.Fold) })
+}
+
+// AllFolds returns every fold's number.
+func AllFolds() []int { return []int{0, 1, 2} }

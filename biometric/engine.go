@@ -1,0 +1,129 @@
+package biometric
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/sallyport-gateway/sallyport/features/face"
+	"github.com/sallyport-gateway/sallyport/features/imaging"
+)
+
+// Options configure an Engine.
+type Options struct {
+	// ModelsDir is where the face pack may lie, now or later.
+	ModelsDir string
+	// FalseMatchRate applies to every set of traits. Zero gives DefaultRate for all three, and LoosestRate for fewer.
+	FalseMatchRate float64
+}
+
+// Engine enrols and verifies people. It is safe for concurrent use, and loads its models when first needed.
+type Engine struct {
+	Extractor
+	rate float64
+}
+
+// New returns an engine that uses the shipped verifier.
+func New(options Options) (*Engine, error) {
+	if err := CheckRate(options.FalseMatchRate); err != nil {
+		return nil, err
+	}
+	return &Engine{NewExtractor(face.NewExtractor(options.ModelsDir)), options.FalseMatchRate}, nil
+}
+
+// Enrol returns the templates of one to MaxSamples images. One that must be taken again gives a *SampleError,
+// and images that do not show the same face, eye or finger give *imaging.Unusable.
+func (e *Engine) Enrol(trait Trait, images []*imaging.Image) ([]Template, error) {
+	if err := checkCount(trait, len(images)); err != nil {
+		return nil, err
+	}
+	templates := make([]Template, len(images))
+	for i, img := range images {
+		var err error
+		if templates[i], err = e.Extract(trait, img); err != nil {
+			return nil, &SampleError{i, err}
+		}
+	}
+	// Every sample must be tied to the rest by a chain of matches. Two prints of opposite edges of a finger
+	// may agree only through a third, while two people's samples never form one chain.
+	tied, loose := templates[:1:1], slices.Clone(templates[1:])
+	for i := 0; i < len(tied); i++ {
+		for j := len(loose) - 1; j >= 0; j-- {
+			agree, err := e.passesGate(loose[j], tied[i:i+1])
+			if err != nil {
+				return nil, err
+			}
+			if agree {
+				tied = append(tied, loose[j])
+				loose = slices.Delete(loose, j, j+1)
+			}
+		}
+	}
+	if len(loose) > 0 {
+		return nil, &imaging.Unusable{Cause: imaging.Disagree}
+	}
+	return templates, nil
+}
+
+func checkCount(trait Trait, samples int) error {
+	if samples < 1 || samples > MaxSamples {
+		return fmt.Errorf("an enrolment has 1 to %d samples of the %s, not %d", MaxSamples, trait, samples)
+	}
+	return nil
+}
+
+// Decision is the result of a verification. Only Accepted may be shown to the person who tried.
+type Decision struct {
+	Accepted bool
+	// Passed says which traits passed their own gates.
+	Passed map[Trait]bool
+}
+
+// Verify decides whether the probes show the enrolled person. It judges exactly the traits in probes, each in full
+// whatever the others gave. withSecret says that a password or code is checked beside them, so that the gates are enough.
+func (e *Engine) Verify(probes map[Trait]Template, enrolled map[Trait][]Template, withSecret bool) (Decision, error) {
+	if len(probes) == 0 {
+		return Decision{}, errors.New("there is no probe to verify")
+	}
+	policy := NewPolicy(len(probes), e.rate, withSecret)
+	passed := map[Trait]bool{}
+	var all []Evidence
+	for trait, probe := range probes {
+		if probe.Trait() != trait {
+			return Decision{}, fmt.Errorf("the probe for the %s is not a template of that trait", trait)
+		}
+		evidence, err := weigh(probe, enrolled[trait])
+		if err != nil {
+			return Decision{}, err
+		}
+		passed[trait] = policy.passes(evidence)
+		all = append(all, evidence)
+	}
+	return Decision{policy.Accepts(all...), passed}, nil
+}
+
+func (e *Engine) passesGate(probe Template, enrolled []Template) (bool, error) {
+	evidence, err := weigh(probe, enrolled)
+	return err == nil && NewPolicy(1, e.rate, true).Accepts(evidence), err
+}
+
+func weigh(probe Template, enrolled []Template) (Evidence, error) {
+	if err := checkCount(probe.Trait(), len(enrolled)); err != nil {
+		return 0, err
+	}
+	comparisons := make([]Comparison, len(enrolled))
+	for i, sample := range enrolled {
+		var err error
+		if comparisons[i], err = Compare(probe, sample); err != nil {
+			return 0, err
+		}
+		if comparisons[i].Matcher != comparisons[0].Matcher {
+			return 0, errors.New("only some of the enrolled faces were read with the face pack")
+		}
+	}
+	judge, err := ShippedJudge(comparisons[0].Matcher)
+	if err != nil {
+		return 0, err
+	}
+	return judge.Weigh(comparisons), nil
+}

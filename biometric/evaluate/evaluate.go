@@ -1,0 +1,241 @@
+// Package evaluate measures the matchers and the verifier on databases of samples.
+package evaluate
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/sallyport-gateway/sallyport/biometric"
+	"github.com/sallyport-gateway/sallyport/biometric/corpus"
+	"github.com/sallyport-gateway/sallyport/biometric/train"
+	"github.com/sallyport-gateway/sallyport/features/face"
+)
+
+// Options say what to measure.
+type Options struct {
+	// Enrolled is how many samples each subject enrols.
+	Enrolled int
+	// Rate is the false-match rate to decide at, or 0 for the default.
+	Rate float64
+	// Trials is how many strangers' attempts are assembled for each set of traits.
+	Trials int
+	// CrossValidate trains and calibrates a verifier for each fold without its people, in place of the shipped one.
+	CrossValidate bool
+	// Compare cross-validates the verifier and also the baselines, and the verifier without each kind of feature.
+	Compare bool
+	train.Options
+}
+
+// MaxTrials bounds Options.Trials, and with it the memory taken.
+const MaxTrials = 10_000_000
+
+// Check returns an error if an option is out of range.
+func (o Options) Check() error {
+	switch {
+	case o.Enrolled < 1 || o.Enrolled > biometric.MaxSamples:
+		return fmt.Errorf("a subject enrols 1 to %d samples, not %d", biometric.MaxSamples, o.Enrolled)
+	case o.Trials < 1 || o.Trials > MaxTrials:
+		return fmt.Errorf("the number of trials must be from 1 to %d, not %d", MaxTrials, o.Trials)
+	}
+	return biometric.CheckRate(o.Rate)
+}
+
+// Report holds every figure.
+type Report struct {
+	Databases      []DatabaseResult `json:"databases"`
+	Enrolled       int              `json:"enrolled_samples"`
+	CrossValidated bool             `json:"cross_validated"`
+	Verifier       Result           `json:"verifier"`
+	Alternatives   []Result         `json:"alternatives,omitempty"`
+}
+
+// DatabaseResult is how a matcher does by itself on all the pairs of one database.
+type DatabaseResult struct {
+	Name             string          `json:"name"`
+	Trait            biometric.Trait `json:"trait"`
+	Subjects         int             `json:"subjects"`
+	FailureToAcquire Count           `json:"failure_to_acquire"`
+	Pairs            *Accuracy       `json:"pairs"`
+}
+
+// Result is how one way of reading comparisons does.
+type Result struct {
+	Name   string        `json:"name"`
+	Traits []TraitResult `json:"traits"`
+	Sets   []SetResult   `json:"sets"`
+}
+
+// TraitResult is one trait's part of a Result.
+type TraitResult struct {
+	Matcher  biometric.Matcher `json:"matcher"`
+	Accuracy *Accuracy         `json:"accuracy"`
+	Gates    []GateResult      `json:"gates"`
+}
+
+// GateResult is how a trait's gate does in one database, or within one demographic group of it.
+type GateResult struct {
+	Database string `json:"database"`
+	Group    string `json:"group,omitempty"`
+	// Enrolled is lower than the report's where the database has too few samples.
+	Enrolled        int   `json:"enrolled_samples"`
+	FalseNonMatches Count `json:"false_non_matches"`
+	FalseMatches    Count `json:"false_matches"`
+	// FalseMatchesAlone is at the threshold for a route that asks for this trait only.
+	FalseMatchesAlone Count `json:"false_matches_alone"`
+}
+
+// Run extracts and measures the databases.
+func Run(ctx context.Context, measured []*corpus.Database, options Options) (*Report, error) {
+	options.CrossValidate = options.CrossValidate || options.Compare
+	training, err := extract(ctx, measured, options)
+	if err != nil {
+		return nil, err
+	}
+	report := &Report{Enrolled: options.Enrolled, CrossValidated: options.CrossValidate}
+	for _, db := range measured {
+		options.Log.Info("comparing all pairs", "database", db.Name)
+		for _, problem := range db.Problems() {
+			options.Log.Warn("unusable", "sample", problem)
+		}
+		result, err := measurePairs(ctx, db)
+		if err != nil {
+			return nil, err
+		}
+		report.Databases = append(report.Databases, result)
+	}
+	if report.Verifier, err = measure(ctx, method{name: "verifier", fit: fitNetwork}, measured, training, options); err != nil {
+		return nil, err
+	}
+	if options.Compare {
+		for _, m := range alternatives() {
+			result, err := measure(ctx, m, measured, training, options)
+			if err != nil {
+				return nil, err
+			}
+			report.Alternatives = append(report.Alternatives, result)
+		}
+	}
+	return report, nil
+}
+
+// extract also returns the databases that only serve to train.
+func extract(ctx context.Context, databases []*corpus.Database, options Options) (training []*corpus.Database, err error) {
+	faces := face.NewExtractor(options.ModelsDir)
+	if options.CrossValidate {
+		return (&train.Preparer{Options: options.Options}).Prepare(ctx, databases, faces.HasPack())
+	}
+	for _, db := range databases {
+		options.Log.Info("extracting", "database", db.Name)
+		if err := db.Extract(ctx, biometric.NewExtractor(faces), db.Subjects); err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
+}
+
+func measurePairs(ctx context.Context, db *corpus.Database) (DatabaseResult, error) {
+	var acquired, pairs sample
+	for _, subject := range db.Subjects {
+		for _, s := range subject.Samples {
+			acquired.add(scoreOf(s.Problem == nil), true, subject.Person)
+		}
+	}
+	err := db.Pairs(ctx, func(p corpus.Pair) error {
+		pairs.add(float64(p.Score), p.FirstOf == p.SecondOf, p.FirstOf.Person, p.SecondOf.Person)
+		return nil
+	})
+	return DatabaseResult{db.Name, db.Trait, len(db.Subjects), acquired.errors(true, yes), pairs.accuracy()}, err
+}
+
+// yes is the score of a trial whose only result is that it passed.
+const yes = 1
+
+func scoreOf(passed bool) float64 {
+	if passed {
+		return yes
+	}
+	return 0
+}
+
+// outcome is one trial's evidence, which is minus infinity if the probe could not be used.
+type outcome struct {
+	claimed, actual *corpus.Subject
+	evidence        biometric.Evidence
+}
+
+func gather(outcomes []outcome) *sample {
+	s := new(sample)
+	for _, o := range outcomes {
+		s.add(float64(o.evidence), o.claimed == o.actual, o.claimed.Person, o.actual.Person)
+	}
+	return s
+}
+
+func measure(ctx context.Context, m method, measured, training []*corpus.Database, options Options) (Result, error) {
+	result := Result{Name: m.name}
+	pools := map[biometric.Trait][]outcome{}
+	for _, trait := range biometric.Traits() {
+		others := func(db *corpus.Database) bool { return db.Trait != trait }
+		databases := slices.DeleteFunc(slices.Clone(measured), others)
+		if len(databases) == 0 {
+			continue
+		}
+		options.Log.Info("measuring", "method", m.name, "trait", trait)
+		tests, err := m.tests(ctx, slices.DeleteFunc(slices.Concat(measured, training), others), options)
+		if err != nil {
+			return result, fmt.Errorf("%s: %w", trait, err)
+		}
+		traitResult := TraitResult{Matcher: databases[0].Matcher}
+		for _, db := range databases {
+			enrolled := db.Enrollable(options.Enrolled)
+			outcomes, err := run(ctx, db, tests, enrolled)
+			if err != nil {
+				return result, err
+			}
+			traitResult.Gates = append(traitResult.Gates, gates(db, outcomes, enrolled, options.Rate)...)
+			if enrolled == options.Enrolled {
+				pools[trait] = append(pools[trait], outcomes...)
+			}
+		}
+		traitResult.Accuracy = gather(pools[trait]).accuracy()
+		result.Traits = append(result.Traits, traitResult)
+	}
+	result.Sets = fuse(pools, options)
+	return result, nil
+}
+
+func run(ctx context.Context, db *corpus.Database, tests []test, enrolled int) (outcomes []outcome, err error) {
+	for _, test := range tests {
+		trials, err := db.Trials(ctx, db.InFolds(test.folds...), enrolled)
+		if err != nil {
+			return nil, err
+		}
+		for _, trial := range trials {
+			evidence := biometric.Evidence(math.Inf(-1))
+			if trial.Comparisons != nil {
+				evidence = test.weigh(trial.Comparisons)
+			}
+			outcomes = append(outcomes, outcome{trial.Claimed, trial.Actual, evidence})
+		}
+	}
+	return outcomes, nil
+}
+
+func gates(db *corpus.Database, outcomes []outcome, enrolled int, rate float64) (results []GateResult) {
+	groups := map[string][]outcome{"": outcomes}
+	for _, o := range outcomes {
+		if group := o.claimed.Group; group != "" && group == o.actual.Group {
+			groups[group] = append(groups[group], o)
+		}
+	}
+	policy := biometric.NewPolicy(1, rate, false)
+	for _, group := range slices.Sorted(maps.Keys(groups)) {
+		s := gather(groups[group])
+		results = append(results, GateResult{db.Name, group, enrolled,
+			s.errors(true, float64(policy.Gate)), s.errors(false, float64(policy.Gate)), s.errors(false, float64(policy.Total))})
+	}
+	return results
+}

@@ -1,0 +1,205 @@
+package evaluate
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+)
+
+// Rate is a measured share with its 95% interval, which comes from resampling people rather than trials.
+type Rate struct {
+	Value float64 `json:"value"`
+	Low   float64 `json:"low"`
+	High  float64 `json:"high"`
+}
+
+// Count is a rate of errors with the numbers behind it. With no errors, resampling can say nothing, and the interval is empty.
+type Count struct {
+	Errors int `json:"errors"`
+	Trials int `json:"trials"`
+	Rate
+}
+
+// Accuracy sums up how well a score tells genuine trials from strangers'.
+type Accuracy struct {
+	Genuine   int  `json:"genuine_trials"`
+	Strangers int  `json:"impostor_trials"`
+	EER       Rate `json:"eer"`
+	// FNMR100 and FNMR1000 are the false non-match rates when at most one stranger in 100, or in 1,000, matches.
+	FNMR100  Rate `json:"fnmr_at_fmr_0.01"`
+	FNMR1000 Rate `json:"fnmr_at_fmr_0.001"`
+	det      []tradeOff
+}
+
+type tradeOff struct{ fmr, fnmr float64 }
+
+// observation is one trial's score, which is minus infinity if it can never match.
+type observation struct {
+	score   float64
+	genuine bool
+	people  []int
+}
+
+// sample gathers observations, and numbers the people in them.
+type sample struct {
+	observations []observation
+	numbers      map[string]int
+}
+
+func (s *sample) add(score float64, genuine bool, people ...string) {
+	if s.numbers == nil {
+		s.numbers = map[string]int{}
+	}
+	if math.IsNaN(score) {
+		score = math.Inf(-1)
+	}
+	o := observation{score: score, genuine: genuine}
+	for _, person := range people {
+		number, known := s.numbers[person]
+		if !known {
+			number = len(s.numbers)
+			s.numbers[person] = number
+		}
+		if !slices.Contains(o.people, number) {
+			o.people = append(o.people, number)
+		}
+	}
+	s.observations = append(s.observations, o)
+}
+
+const resamples = 200
+
+// bootstrap measures the sample as it is, and then with its people drawn again with replacement.
+// A trial counts once for each combination of the copies of its people. A measure that cannot be taken is NaN.
+func (s *sample) bootstrap(measure func(weights []float64) []float64) []Rate {
+	weights := slices.Repeat([]float64{1}, len(s.observations))
+	values := measure(weights)
+	draws := make([][]float64, len(values))
+	rng, copies := rand.New(rand.NewPCG(1, 1)), make([]float64, len(s.numbers))
+	for range resamples {
+		clear(copies)
+		for range copies {
+			copies[rng.IntN(len(copies))]++
+		}
+		for i, o := range s.observations {
+			weights[i] = 1
+			for _, person := range o.people {
+				weights[i] *= copies[person]
+			}
+		}
+		for i, value := range measure(weights) {
+			if !math.IsNaN(value) {
+				draws[i] = append(draws[i], value)
+			}
+		}
+	}
+	rates := make([]Rate, len(values))
+	for i, drawn := range draws {
+		if slices.Sort(drawn); len(drawn) > 0 {
+			rates[i] = Rate{values[i], stat.Quantile(0.025, stat.Empirical, drawn, nil), stat.Quantile(0.975, stat.Empirical, drawn, nil)}
+		}
+	}
+	return rates
+}
+
+// errors counts the genuine trials below a threshold, or the strangers' trials that reach it.
+func (s *sample) errors(genuine bool, threshold float64) (count Count) {
+	own := &sample{numbers: s.numbers}
+	wrong := func(o observation) bool { return (o.score >= threshold) != genuine }
+	for _, o := range s.observations {
+		if o.genuine == genuine {
+			own.observations = append(own.observations, o)
+			if count.Trials++; wrong(o) {
+				count.Errors++
+			}
+		}
+	}
+	if count.Errors == 0 {
+		return count
+	}
+	count.Rate = own.bootstrap(func(weights []float64) []float64 {
+		var errors, all float64
+		for i, o := range own.observations {
+			if all += weights[i]; wrong(o) {
+				errors += weights[i]
+			}
+		}
+		return []float64{errors / all}
+	})[0]
+	return count
+}
+
+// accuracy returns nil unless there are trials of both kinds.
+func (s *sample) accuracy() *Accuracy {
+	slices.SortFunc(s.observations, func(a, b observation) int { return cmp.Compare(b.score, a.score) })
+	a := new(Accuracy)
+	for _, o := range s.observations {
+		if o.genuine {
+			a.Genuine++
+		}
+	}
+	if a.Strangers = len(s.observations) - a.Genuine; a.Genuine == 0 || a.Strangers == 0 {
+		return nil
+	}
+	a.det = s.tradeOffs(nil, slices.Repeat([]float64{1}, len(s.observations)))
+	var det []tradeOff
+	rates := s.bootstrap(func(weights []float64) []float64 {
+		det = s.tradeOffs(det[:0], weights)
+		return []float64{equalError(det), fnmrAt(det, 0.01), fnmrAt(det, 0.001)}
+	})
+	a.EER, a.FNMR100, a.FNMR1000 = rates[0], rates[1], rates[2]
+	return a
+}
+
+// tradeOffs appends the error rates at every threshold, strictest first. The observations are in falling order.
+func (s *sample) tradeOffs(det []tradeOff, weights []float64) []tradeOff {
+	var matched, total struct{ genuine, strangers float64 }
+	for i, o := range s.observations {
+		if o.genuine {
+			total.genuine += weights[i]
+		} else {
+			total.strangers += weights[i]
+		}
+	}
+	if total.genuine == 0 || total.strangers == 0 {
+		return det
+	}
+	det = append(det, tradeOff{0, 1})
+	for i, o := range s.observations {
+		if math.IsInf(o.score, -1) {
+			break
+		}
+		if o.genuine {
+			matched.genuine += weights[i]
+		} else {
+			matched.strangers += weights[i]
+		}
+		if i+1 == len(s.observations) || s.observations[i+1].score != o.score {
+			det = append(det, tradeOff{matched.strangers / total.strangers, 1 - matched.genuine/total.genuine})
+		}
+	}
+	return det
+}
+
+// equalError interpolates to where the rates cross. If unusable samples keep them from crossing, it is the least FNMR.
+func equalError(det []tradeOff) float64 {
+	for i, at := range det {
+		if at.fmr >= at.fnmr {
+			before := det[i-1]
+			gap := before.fnmr - before.fmr
+			return before.fmr + (at.fmr-before.fmr)*gap/(gap+at.fmr-at.fnmr)
+		}
+	}
+	return fnmrAt(det, 1)
+}
+
+func fnmrAt(det []tradeOff, fmr float64) float64 {
+	fnmr := math.NaN()
+	for i := 0; i < len(det) && det[i].fmr <= fmr; i++ {
+		fnmr = det[i].fnmr
+	}
+	return fnmr
+}

@@ -1,0 +1,140 @@
+package train
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/sallyport-gateway/sallyport/biometric"
+	"github.com/sallyport-gateway/sallyport/biometric/corpus"
+)
+
+// Reader turns a probe's comparisons with the enrolled samples into one number that is higher for one person.
+type Reader func([]biometric.Comparison) float64
+
+const (
+	// fewestInTail is how many trials must lie above a quantile for it to be taken as measured.
+	fewestInTail = 30
+	// fewestPairs is the fewest pairs of subjects that say anything about a group: three people, each way.
+	fewestPairs = 6
+	// trustedPairs is how many pairs it takes to half believe that a group is more spread out than the rest.
+	trustedPairs = 30
+	// unnamedExcess, in standard deviations, stands for the groups that the databases do not name or do not hold.
+	unnamedExcess = 0.3
+)
+
+// Calibrate returns the curve from a reader's output to evidence, for that many enrolled samples, that holds in the worst group.
+// A group is a demographic one where those are known, and otherwise a database.
+//
+// No group is large enough to show a tail of its own. So all strangers together give the tail's shape, which is moved and
+// stretched to fit each group, and at every rate the curve takes the highest reading that any group needs.
+func Calibrate(ctx context.Context, read Reader, parts []Part, enrolled int) (biometric.Curve, error) {
+	deep := slices.DeleteFunc(slices.Clone(parts), func(p Part) bool { return p.SamplesEach() < biometric.MaxSamples })
+	type fit struct{ shift, stretch float64 }
+	var fits []fit
+	var pooled *strangers
+	for samples := enrolled; samples >= 1; samples-- {
+		// A database with too few samples a subject is set against the rest with all the samples that it has.
+		judged := slices.DeleteFunc(slices.Clone(parts), func(p Part) bool { return min(p.SamplesEach(), enrolled) != samples })
+		if samples < enrolled && len(judged) == 0 {
+			continue
+		}
+		all, groups, err := readStrangers(ctx, read, deep, judged, samples)
+		if err != nil {
+			return nil, err
+		}
+		if samples == enrolled {
+			pooled = all
+		}
+		for _, group := range groups {
+			pairs := float64(len(group.pairs))
+			stretch := 1 + max(0, group.spread()/all.spread()-1)*pairs/(pairs+trustedPairs)
+			fits = append(fits, fit{group.upper() - all.median() - stretch*all.spread(), stretch})
+		}
+	}
+	var curve biometric.Curve
+	for z := -2.5; z <= 7; z += 0.25 {
+		reading := pooled.reached(distuv.UnitNormal.CDF(-z - unnamedExcess))
+		rate := distuv.UnitNormal.CDF(-z)
+		for _, f := range fits {
+			reading = max(reading, pooled.median()+f.shift+f.stretch*(pooled.reached(rate)-pooled.median()))
+		}
+		if len(curve) == 0 || reading > curve[len(curve)-1].Reading {
+			curve = append(curve, biometric.Point{Reading: reading, Evidence: biometric.EvidenceAt(rate)})
+		}
+	}
+	if len(curve) < 2 {
+		// Every stranger reads the same, so no reading is evidence of anything.
+		return biometric.Curve{{Reading: 0}, {Reading: 1}}, nil
+	}
+	return curve, nil
+}
+
+// strangers holds the readings of trials between different subjects, in rising order.
+type strangers struct {
+	readings []float64
+	pairs    map[[2]*corpus.Subject]bool
+}
+
+// readStrangers returns all the strangers of the pooled parts, and those within each group of the judged ones.
+func readStrangers(ctx context.Context, read Reader, pooled, judged []Part, enrolled int) (all *strangers, groups []*strangers, err error) {
+	all = new(strangers)
+	byName := map[string]*strangers{}
+	holds := func(parts []Part, db *corpus.Database) bool {
+		return slices.ContainsFunc(parts, func(p Part) bool { return p.Database == db })
+	}
+	judgedOnly := slices.DeleteFunc(slices.Clone(judged), func(p Part) bool { return holds(pooled, p.Database) })
+	err = eachTrial(ctx, slices.Concat(pooled, judgedOnly), enrolled, func(db *corpus.Database, t corpus.Trial) {
+		if t.Genuine() {
+			return
+		}
+		reading := read(t.Comparisons)
+		if holds(pooled, db) {
+			all.readings = append(all.readings, reading)
+		}
+		if name := db.Name + " " + t.Claimed.Group; holds(judged, db) && t.Claimed.Group == t.Actual.Group {
+			if byName[name] == nil {
+				byName[name] = &strangers{pairs: map[[2]*corpus.Subject]bool{}}
+			}
+			byName[name].readings = append(byName[name].readings, reading)
+			byName[name].pairs[[2]*corpus.Subject{t.Claimed, t.Actual}] = true
+		}
+	})
+	if err == nil && len(all.readings) < 4*fewestInTail {
+		err = fmt.Errorf("%d strangers' trials are too few to calibrate on: give more subjects with %d or more samples each",
+			len(all.readings), biometric.MaxSamples)
+	}
+	slices.Sort(all.readings)
+	for _, group := range byName {
+		if slices.Sort(group.readings); len(group.pairs) >= fewestPairs {
+			groups = append(groups, group)
+		}
+	}
+	return all, groups, err
+}
+
+func (s *strangers) top(count int) []float64 { return s.readings[len(s.readings)-count:] }
+func (s *strangers) median() float64         { return s.readings[len(s.readings)/2] }
+
+// upper is the mean of the top quarter. Groups are fitted by it, since only those who come near a match matter.
+func (s *strangers) upper() float64  { return stat.Mean(s.top(len(s.readings)/4), nil) }
+func (s *strangers) spread() float64 { return s.upper() - s.median() + 1e-9 }
+
+// reached returns the reading that the given share of strangers reach. Past what was measured the tail is
+// taken as exponential, which is heavier than a normal one and so errs towards refusing.
+func (s *strangers) reached(rate float64) float64 {
+	count := rate * float64(len(s.readings))
+	if count >= fewestInTail {
+		return s.top(int(count))[0]
+	}
+	// The slope is the gentler of two: that of the top hundredth, which is steadier, and that of the very top.
+	scale := 0.0
+	for _, top := range [][]float64{s.top(fewestInTail), s.top(max(fewestInTail, len(s.readings)/100))} {
+		scale = max(scale, stat.Mean(top, nil)-top[0])
+	}
+	return s.top(fewestInTail)[0] + scale*math.Log(fewestInTail/count)
+}

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"os"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/spf13/cobra"
+
+	"github.com/sallyport-gateway/sallyport/biometric"
+	"github.com/sallyport-gateway/sallyport/biometric/corpus"
+	"github.com/sallyport-gateway/sallyport/features/face/pack"
+	"github.com/sallyport-gateway/sallyport/gateway/site"
+	"github.com/sallyport-gateway/sallyport/internal/config"
+)
+
+// facePackFlags adds the two ways to name the face pack. The result calls work with a folder of models, or "" for none.
+func facePackFlags(cmd *cobra.Command) func(work func(modelsDir string) error) error {
+	tarball := cmd.Flags().String("face-pack", "", "read faces with the face pack in this npm tarball")
+	path := cmd.Flags().StringP("config", "c", "", "read faces as this gateway does, with its face pack if it has one")
+	cmd.MarkFlagsMutuallyExclusive("face-pack", "config")
+	return func(work func(string) error) error {
+		switch {
+		case *path != "":
+			cfg, err := config.Load(*path)
+			if err != nil {
+				return err
+			}
+			return work(site.ModelsDir(cfg))
+		case *tarball == "":
+			return work("")
+		}
+		dir, err := os.MkdirTemp("", "sallyport-pack")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(dir)
+		if err := pack.Install(*tarball, dir); err != nil {
+			return err
+		}
+		return work(dir)
+	}
+}
+
+// databaseFlags adds a flag for each trait's folders. The result finds the databases in them.
+func databaseFlags(cmd *cobra.Command) func(seed uint64) ([]*corpus.Database, error) {
+	dirs := map[biometric.Trait]*[]string{}
+	for _, trait := range biometric.Traits() {
+		dirs[trait] = cmd.Flags().StringArray(string(trait), nil, "a `folder` of <subject>/<sample> images, or of several such databases; may be repeated")
+	}
+	dpi := dpiFlag(cmd)
+	return func(seed uint64) ([]*corpus.Database, error) {
+		given := map[biometric.Trait][]string{}
+		for trait, list := range dirs {
+			given[trait] = *list
+		}
+		databases, err := corpus.Gather(given, int(*dpi), seed)
+		if err == nil && len(databases) == 0 {
+			err = usagef("give at least one of --face, --iris and --fingerprint")
+		}
+		return databases, err
+	}
+}
+
+func biometricLog(cmd *cobra.Command) hclog.Logger {
+	return hclog.New(&hclog.LoggerOptions{Output: cmd.ErrOrStderr(), TimeFormat: "15:04:05"})
+}
