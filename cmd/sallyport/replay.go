@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -76,6 +77,10 @@ depend on alerts.`,
 			if model, err = ids.LoadModel(modelPath); err != nil {
 				return err
 			}
+		}
+		// The tables are bounded; this keeps the collector from doubling them.
+		if os.Getenv("GOMEMLIMIT") == "" {
+			debug.SetMemoryLimit(190 << 20)
 		}
 		bar := newByteBar(cmd.ErrOrStderr())
 		input.Paths, input.Stdin, input.Twice = paths, cmd.InOrStdin(), flags.Changed("extract")

@@ -62,6 +62,8 @@ type Side struct {
 // A Table reuses a flow's memory once its Ended hook returns.
 type Flow struct {
 	Endpoints
+	chain *Flow // next in the hash bucket or the free list; here, a lookup reads it from the same cache line
+
 	ID          uint64 // counts up from 1 in each table
 	Start, Last Time   // of the first and the latest packet
 	Orig, Resp  Side
@@ -93,7 +95,6 @@ type Flow struct {
 	straySeq   uint32
 	hash       uint32
 	touched    Time
-	chain      *Flow // next in the hash bucket, or in the free list
 	older      *Flow
 	newer      *Flow
 }

@@ -41,7 +41,7 @@ func (x *index) bucket(hash uint32) **Flow { return &x.buckets[int(hash)&(len(x.
 func (x *index) find(e *Endpoints, hash uint32) (f *Flow, fromOrig bool) {
 	for f = *x.bucket(hash); f != nil; f = f.chain {
 		switch {
-		case f.hash != hash || f.Protocol != e.Protocol:
+		case f.Protocol != e.Protocol:
 		case f.SrcPort == e.SrcPort && f.DstPort == e.DstPort && f.Src == e.Src && f.Dst == e.Dst:
 			return f, true
 		case f.SrcPort == e.DstPort && f.DstPort == e.SrcPort && f.Src == e.Dst && f.Dst == e.Src:

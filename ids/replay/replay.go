@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -139,7 +140,7 @@ func (r *Replay) Run(ctx context.Context, model *ids.Model, out Outputs) (*Summa
 func (r *Replay) names() []string {
 	names := slices.Clone(r.reader.Files)
 	for i, path := range names {
-		names[i] = r.reader.Name(path)
+		names[i] = filepath.Base(r.reader.Name(path))
 	}
 	return names
 }
