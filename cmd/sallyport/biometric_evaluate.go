@@ -23,6 +23,7 @@ Traits are fused for people assembled from the databases, so the folders need no
 	flags.IntVar(&options.Enrolled, "enrolled", biometric.UsualSamples, "how many samples each subject enrols")
 	flags.Float64Var(&options.Rate, "false-match-rate", 0, "as false_match_rate in the config")
 	flags.IntVar(&options.Trials, "trials", 300_000, "how many impostors' attempts to assemble for each set of traits")
+	flags.StringSliceVar(&options.NotAssembled, "not-assembled", nil, "databases, by `name`, to report by themselves but leave out of assembled people")
 	flags.BoolVar(&options.CrossValidate, "cross-validate", false, "train and calibrate a verifier without each third of the people, in place of the shipped one")
 	flags.BoolVar(&options.Compare, "compare", false, "cross-validate also logistic regression, the bare score, and the verifier without Gabor, Canny or minutiae")
 	flags.Uint64Var(&options.Seed, "seed", 1, "the seed of every random choice")
