@@ -20,6 +20,8 @@ type Account struct {
 	Devices  []Device  `json:"devices"`
 	Sessions []Session `json:"sessions"`
 	Apps     []App     `json:"apps"`
+	// Hosts are the only ones, beside the sign-in host, to which a client should send the token.
+	Hosts []string `json:"hosts"`
 }
 
 // Device is one enrolled key.

@@ -77,7 +77,7 @@ func Encode(key *ecdsa.PrivateKey, challenge Challenge, statement Statement, upl
 	return body, err
 }
 
-func sign(key *ecdsa.PrivateKey, statement Statement) (string, error) {
+func sign(key *ecdsa.PrivateKey, statement any) (string, error) {
 	payload, err := json.Marshal(statement)
 	if err != nil {
 		return "", err

@@ -116,8 +116,11 @@ func (tx *Tx) EndSession(id string) error {
 }
 
 // EndSessionsOf ends all of a user's sessions.
-func (tx *Tx) EndSessionsOf(user string) error {
-	return tx.announceSessions(`DELETE FROM sessions WHERE user_name = $1 RETURNING id`, user)
+func (tx *Tx) EndSessionsOf(user string) error { return tx.EndOtherSessions(user, "") }
+
+// EndOtherSessions ends all of a user's sessions but one.
+func (tx *Tx) EndOtherSessions(user, kept string) error {
+	return tx.announceSessions(`DELETE FROM sessions WHERE user_name = $1 AND id <> $2 RETURNING id`, user, kept)
 }
 
 // announceSessions has caches drop the sessions whose IDs the query returns.

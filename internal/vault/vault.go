@@ -113,7 +113,11 @@ func (v *Vault) EnsureSecret(ctx context.Context, name string, create func() ([]
 }
 
 // UserKey returns the key to an enrolled user's factors.
-func (v *Vault) UserKey(r store.Reader, user store.User) (Key, error) {
+func (v *Vault) UserKey(r store.Reader, name string) (Key, error) {
+	user, err := r.User(name)
+	if err != nil {
+		return Key{}, err
+	}
 	master, err := v.MasterKey(r)
 	if err != nil {
 		return Key{}, err

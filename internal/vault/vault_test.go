@@ -87,9 +87,7 @@ func TestARunningVaultFollowsARotation(t *testing.T) {
 			t.Errorf("secret %s: %q, %v", name, value, err)
 		}
 	}
-	ada, err := s.Read(ctx).User("ada")
-	check(t, err)
-	if after, err := running.UserKey(s.Read(ctx), ada); err != nil || after != before {
+	if after, err := running.UserKey(s.Read(ctx), "ada"); err != nil || after != before {
 		t.Errorf("the user's key changed: %v", err)
 	}
 }

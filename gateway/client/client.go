@@ -1,0 +1,142 @@
+// Package client enrols and signs in from a command line or another Go program.
+//
+// [Home] does it as the CLI does, and keeps keys and tokens on disk. [Client] is the bare protocol.
+package client
+
+import (
+	"bytes"
+	"context"
+	"crypto/ecdsa"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"unicode"
+
+	"github.com/sallyport-gateway/sallyport/features/imaging"
+	"github.com/sallyport-gateway/sallyport/gateway/policy"
+	"github.com/sallyport-gateway/sallyport/gateway/protocol"
+	"github.com/sallyport-gateway/sallyport/shares"
+)
+
+const maxReplyBytes = 4 << 20
+
+// Client talks to one gateway's sign-in host. A refusal is a *protocol.Error.
+type Client struct {
+	HTTP   *http.Client
+	Origin string
+	// Key is the device key, and Fingerprint the pin of the gateway's seal key. Submit needs both.
+	Key         *ecdsa.PrivateKey
+	Fingerprint string
+	// Token, if set, goes with every request.
+	Token string
+}
+
+// ImageUpload scales an image to the protocol's limit and splits it into two shares.
+func ImageUpload(factor policy.Set, img *imaging.Image) (protocol.Upload, error) {
+	parts, err := shares.Split(img.Fit(shares.MaxPixels), 2)
+	return protocol.Upload{Factor: factor.String(), Parts: parts}, err
+}
+
+// SecretUpload wraps a password, a code or a liveness ticket.
+func SecretUpload(factor policy.Set, text string) protocol.Upload {
+	return protocol.Upload{Factor: factor.String(), Parts: [][]byte{[]byte(text)}}
+}
+
+// Submit signs a statement over a new challenge, and sends it with its samples.
+func (c *Client) Submit(ctx context.Context, statement protocol.Statement, uploads []protocol.Upload, reply any) error {
+	body, err := c.Prepare(ctx, statement, uploads)
+	if err != nil {
+		return err
+	}
+	return c.Send(ctx, body, reply)
+}
+
+// Prepare is the first half of Submit. It returns the pieces of the body.
+func (c *Client) Prepare(ctx context.Context, statement protocol.Statement, uploads []protocol.Upload) ([][]byte, error) {
+	var challenge protocol.Challenge
+	if err := c.Post(ctx, protocol.ChallengePath, struct{}{}, &challenge); err != nil {
+		return nil, err
+	}
+	if protocol.Fingerprint(challenge.SealKey) != c.Fingerprint {
+		return nil, fmt.Errorf("the key of %s is not the one in your invite, so nothing was sent: "+
+			"someone may be in between, or the gateway was set up anew and you need a new invite", c.Origin)
+	}
+	statement.Gateway = c.Origin
+	return protocol.Encode(c.Key, challenge, statement, uploads)
+}
+
+// Send is the second half of Submit.
+func (c *Client) Send(ctx context.Context, body [][]byte, reply any) error {
+	return c.do(ctx, http.MethodPost, protocol.SubmitPath, "application/octet-stream", body, reply)
+}
+
+// Post calls one of the API's JSON endpoints.
+func (c *Client) Post(ctx context.Context, path string, request, reply any) error {
+	body, err := json.Marshal(request)
+	if err != nil {
+		return err
+	}
+	return c.do(ctx, http.MethodPost, path, "application/json", [][]byte{body}, reply)
+}
+
+// Account describes the token's user.
+func (c *Client) Account(ctx context.Context) (account protocol.Account, err error) {
+	err = c.do(ctx, http.MethodGet, protocol.AccountPath, "", nil, &account)
+	return account, err
+}
+
+func (c *Client) do(ctx context.Context, method, path, contentType string, body [][]byte, reply any) error {
+	request, err := http.NewRequestWithContext(ctx, method, c.Origin+path, nil)
+	if err != nil {
+		return err
+	}
+	if body != nil {
+		readers := make([]io.Reader, len(body))
+		for i, piece := range body {
+			readers[i] = bytes.NewReader(piece)
+			request.ContentLength += int64(len(piece))
+		}
+		request.Body = io.NopCloser(io.MultiReader(readers...))
+		request.Header.Set("Content-Type", contentType)
+	}
+	if c.Token != "" {
+		request.Header.Set(protocol.TokenHeader, c.Token)
+	}
+	response, err := c.HTTP.Do(request)
+	if err != nil {
+		return explainTransport(c.Origin, err)
+	}
+	defer response.Body.Close()
+	decoder := json.NewDecoder(io.LimitReader(response.Body, maxReplyBytes))
+	if response.StatusCode == http.StatusOK {
+		if decoder.Decode(reply) == nil {
+			return nil
+		}
+	} else if refusal := new(protocol.Error); decoder.Decode(refusal) == nil && refusal.Message != "" {
+		if path == protocol.ChallengePath && response.StatusCode == http.StatusUnauthorized {
+			return fmt.Errorf("%s is a service behind the gateway: give the gateway's sign-in address instead", c.Origin)
+		}
+		refusal.Message = Printable(refusal.Message)
+		return refusal
+	}
+	return fmt.Errorf("%s answered %d, and not as a Sallyport sign-in address does: check the address", c.Origin, response.StatusCode)
+}
+
+// Printable keeps a server's text from sending commands to a terminal.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}
+
+// Refused reports whether err is the gateway's refusal with this code.
+func Refused(err error, code protocol.Code) bool {
+	refusal, ok := errors.AsType[*protocol.Error](err)
+	return ok && refusal.Code == code
+}

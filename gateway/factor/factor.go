@@ -1,0 +1,160 @@
+// Package factor enrols and checks what people sign in with: traits, liveness, passwords and codes.
+// It keeps their samples sealed, and counts their failures.
+package factor
+
+import (
+	"context"
+	"errors"
+
+	"github.com/sallyport-gateway/sallyport/biometric"
+	"github.com/sallyport-gateway/sallyport/features/imaging"
+	"github.com/sallyport-gateway/sallyport/gateway/policy"
+	"github.com/sallyport-gateway/sallyport/gateway/protocol"
+	"github.com/sallyport-gateway/sallyport/gateway/site"
+	"github.com/sallyport-gateway/sallyport/internal/store"
+)
+
+// Sample is one rebuilt image, or one unsealed secret.
+type Sample struct {
+	Image *imaging.Image
+	Text  string
+}
+
+// Factor is one way of proving who you are. Both methods judge the samples alone, and
+// return a protocol.Retake error for those that cannot be used.
+type Factor interface {
+	// Enrol returns what is to be stored.
+	Enrol(samples []Sample) (Enrolment, error)
+	// Present returns the comparison of a sample with what a user has stored.
+	Present(sample Sample) (Check, error)
+}
+
+// Check records its outcome in the attempt. An error means that it could not be made.
+type Check func(*Attempt) error
+
+// Enrolment is one factor's stored form, before sealing.
+type Enrolment struct {
+	Samples [][]byte
+	// Cache is derived from Samples by the code that CacheVersion names.
+	Cache        [][]byte
+	CacheVersion string
+	Counter      int64
+}
+
+// Registry holds a site's factors.
+type Registry struct {
+	site    *site.Site
+	engine  *biometric.Engine
+	factors map[policy.Set]Factor
+}
+
+// NewRegistry returns all the factors.
+func NewRegistry(s *site.Site, engine *biometric.Engine) *Registry {
+	r := &Registry{site: s, engine: engine, factors: map[policy.Set]Factor{
+		policy.Expression: expression{},
+		policy.Password:   password{},
+		policy.OTP:        otp{now: s.Store.Now},
+	}}
+	for f := range policy.Traits.Each() {
+		r.factors[f] = trait{engine: engine, factor: f}
+	}
+	return r
+}
+
+// Enrol judges new samples of each factor.
+func (r *Registry) Enrol(samples map[policy.Set][]Sample) (map[policy.Set]Enrolment, error) {
+	enrolments := map[policy.Set]Enrolment{}
+	for f := range given(samples).Each() {
+		var err error
+		if enrolments[f], err = r.factors[f].Enrol(samples[f]); err != nil {
+			return nil, err
+		}
+	}
+	return enrolments, nil
+}
+
+// Claim says whose samples these are meant to be.
+type Claim struct {
+	User store.User
+	// Invite is the invite's ID, if that and not an enrolled device vouches for the attempt.
+	Invite string
+	Device string
+	// Proved is what the session being extended has proved already.
+	Proved policy.Set
+}
+
+func (c Claim) allowance() store.Allowance {
+	return store.Allowance{User: c.User.Name, Invite: c.Invite}
+}
+
+// Attempt is one try at signing in.
+type Attempt struct {
+	Claim
+	ctx      context.Context
+	site     *site.Site
+	passed   policy.Set
+	probes   map[biometric.Trait]biometric.Template
+	enrolled map[biometric.Trait][]biometric.Template
+}
+
+// Verify checks one sample of each factor, and returns those that passed. The attempt is counted as a
+// failure before anything is compared, so that no crash or race gives a free guess; the caller then
+// calls [Claim.Credit]. A retake costs nothing.
+func (r *Registry) Verify(ctx context.Context, claim Claim, samples map[policy.Set][]Sample) (policy.Set, error) {
+	factors := given(samples)
+	var checks []Check
+	for f := range factors.Each() {
+		if len(samples[f]) != 1 {
+			return 0, protocol.Errorf(protocol.BadRequest, "give one sample of %s, not %d", f, len(samples[f]))
+		}
+		check, err := r.factors[f].Present(samples[f][0])
+		if err != nil {
+			return 0, err
+		}
+		checks = append(checks, check)
+	}
+	// Liveness was counted when its first step was revealed.
+	if err := r.site.Store.Write(ctx, func(tx *store.Tx) error { return claim.charge(tx, factors&^policy.Expression) }); err != nil {
+		return 0, err
+	}
+	a := r.newAttempt(ctx, claim)
+	for _, check := range checks {
+		if err := check(a); err != nil {
+			return 0, err
+		}
+	}
+	// A session has either a secret or traits that met the full threshold, so what it adds needs only its gate.
+	err := a.judgeTraits(r.engine, factors&policy.Secrets != 0 || claim.Proved != 0)
+	return a.passed, err
+}
+
+func (r *Registry) newAttempt(ctx context.Context, claim Claim) *Attempt {
+	return &Attempt{
+		Claim: claim, ctx: ctx, site: r.site,
+		probes: map[biometric.Trait]biometric.Template{}, enrolled: map[biometric.Trait][]biometric.Template{},
+	}
+}
+
+func given(samples map[policy.Set][]Sample) (factors policy.Set) {
+	for f := range samples {
+		factors |= f
+	}
+	return factors
+}
+
+// retake turns an unusable sample's error into advice for the person, and passes on any other.
+func retake(f policy.Set, err error) error {
+	unusable, ok := errors.AsType[*imaging.Unusable](err)
+	if !ok {
+		return err
+	}
+	advice := retakeBecause(f, string(unusable.Cause), unusable.Error())
+	if sample, ok := errors.AsType[*biometric.SampleError](err); ok {
+		advice.Sample = sample.Index + 1
+	}
+	return advice
+}
+
+func retakeBecause(f policy.Set, cause, advice string) *protocol.Error {
+	return &protocol.Error{Code: protocol.Retake, Factor: f.String(), Cause: cause, Message: advice}
+}

@@ -1,0 +1,83 @@
+// Package manage is what admins do to a site, from the shell or the console, and what people do to
+// their own accounts. Each change and its line in the audit log are one transaction.
+package manage
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/sallyport-gateway/sallyport/gateway/site"
+	"github.com/sallyport-gateway/sallyport/internal/config"
+	"github.com/sallyport-gateway/sallyport/internal/store"
+)
+
+// Actor makes changes under a name, which the audit log records.
+type Actor struct {
+	Site   *site.Site
+	Config *config.Config
+	// Name is a user's name, or "shell:" and a login.
+	Name    string
+	Address string
+}
+
+// Invalid is the error for a request that is itself at fault. Its text is fit to show.
+type Invalid struct{ error }
+
+func invalidf(format string, args ...any) error { return Invalid{fmt.Errorf(format, args...)} }
+
+func (a Actor) entry(event, user, detail string) store.Entry {
+	return store.Entry{Event: event, User: user, Actor: a.Name, Address: a.Address, Detail: detail}
+}
+
+func (a Actor) change(ctx context.Context, event, user, detail string, change func(*store.Tx) error) error {
+	return a.Site.Store.Write(ctx, func(tx *store.Tx) error {
+		if err := change(tx); err != nil {
+			return err
+		}
+		return tx.Audit(a.entry(event, user, detail))
+	})
+}
+
+// RotateMasterKey replaces the master key, and returns the new one's ID.
+func (a Actor) RotateMasterKey(ctx context.Context) (string, error) {
+	return a.Site.Vault.Rotate(ctx, a.entry("master-key-rotated", "", ""))
+}
+
+// Names go into headers and lists, where upstreams may fold case, so they are plain and lower case.
+var namePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9._@+-]*$`)
+
+const maxNameLength = 128
+
+// canonicalName returns a user's, group's or service's name as it is stored.
+func canonicalName(kind, name string) (string, error) {
+	lower := Fold(name)
+	if len(lower) > maxNameLength || !namePattern.MatchString(lower) {
+		return "", invalidf("%.140q is not a valid %s name: use up to %d letters, digits and . _ @ + -, starting with a letter or digit", name, kind, maxNameLength)
+	}
+	return lower, nil
+}
+
+// Fold returns a typed name as it would be stored. Only ASCII folds: the Kelvin sign is not a K.
+func Fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		if 'A' <= r && r <= 'Z' {
+			return r - 'A' + 'a'
+		}
+		return r
+	}, strings.TrimSpace(name))
+}
+
+func positive(what string, d time.Duration) error {
+	if d <= 0 {
+		return invalidf("the %s must be more than zero", what)
+	}
+	return nil
+}
+
+// Note adds to the audit log an action that changes nothing else.
+func (a Actor) Note(ctx context.Context, event string) error {
+	return a.Site.Store.Write(ctx, func(tx *store.Tx) error { return tx.Audit(a.entry(event, "", "")) })
+}

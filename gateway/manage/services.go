@@ -1,0 +1,67 @@
+package manage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sallyport-gateway/sallyport/gateway/session"
+	"github.com/sallyport-gateway/sallyport/gateway/site"
+	"github.com/sallyport-gateway/sallyport/internal/config"
+	"github.com/sallyport-gateway/sallyport/internal/store"
+)
+
+// ServiceLifetime is how long a machine's token lasts unless another time is given.
+const ServiceLifetime = 90 * 24 * time.Hour
+
+// AddService returns a new token that opens the named routes from the given ranges, or from anywhere if there are none.
+func (a Actor) AddService(ctx context.Context, name string, routes, sources []string, lifetime time.Duration) (string, error) {
+	name, err := canonicalName("service", name)
+	if err = errors.Join(err, positive("token's lifetime", lifetime)); err != nil {
+		return "", err
+	}
+	if len(routes) == 0 {
+		return "", invalidf("a token needs at least one route")
+	}
+	for _, route := range routes {
+		if !slices.ContainsFunc(a.Config.Routes, func(r *config.Route) bool { return r.Name == route && !r.Console }) {
+			return "", invalidf("the config has no route %q", route)
+		}
+	}
+	service := store.Service{Name: name, Routes: routes}
+	for _, source := range sources {
+		prefix, err := parseRange(source)
+		if err != nil {
+			return "", err
+		}
+		service.Sources = append(service.Sources, prefix.String())
+	}
+	token := session.NewServiceToken(a.Site.Mint)
+	detail := fmt.Sprintf("routes [%s], sources [%s]", strings.Join(routes, " "), strings.Join(service.Sources, " "))
+	return token, a.change(ctx, "service-added", store.ServicePrefix+name, detail, func(tx *store.Tx) error {
+		service.Hash, service.ExpiresAt = site.Hash(token), tx.Now().Add(lifetime)
+		return tx.AddService(service)
+	})
+}
+
+// RotateService replaces a service's token with one that lasts as long as the old one did. The old one ends at once.
+func (a Actor) RotateService(ctx context.Context, name string) (string, error) {
+	name, token := Fold(name), session.NewServiceToken(a.Site.Mint)
+	return token, a.change(ctx, "service-rotated", store.ServicePrefix+name, "", func(tx *store.Tx) error {
+		service, err := tx.Service(name)
+		if err != nil {
+			return err
+		}
+		service.Hash, service.ExpiresAt = site.Hash(token), tx.Now().Add(service.ExpiresAt.Sub(service.CreatedAt))
+		return errors.Join(tx.RemoveService(name), tx.AddService(service))
+	})
+}
+
+// RevokeService ends a service's token.
+func (a Actor) RevokeService(ctx context.Context, name string) error {
+	name = Fold(name)
+	return a.change(ctx, "service-revoked", store.ServicePrefix+name, "", func(tx *store.Tx) error { return tx.RemoveService(name) })
+}

@@ -1,0 +1,169 @@
+package signin_test
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sallyport-gateway/sallyport/gateway/client"
+	"github.com/sallyport-gateway/sallyport/gateway/manage"
+	"github.com/sallyport-gateway/sallyport/gateway/policy"
+	"github.com/sallyport-gateway/sallyport/gateway/protocol"
+)
+
+func TestAnInviteIsSpentOnlyByAFinishedEnrolment(t *testing.T) {
+	d := newDoor(t, policy.Password)
+	v := d.invite("ada", manage.Invitation{})
+	wantCode(t, v.send(protocol.ActionEnroll, []protocol.Upload{client.SecretUpload(policy.Password, "short")}), protocol.Retake)
+	check(t, v.send(protocol.ActionEnroll, v.enrolment(ada, policy.Password)))
+	wantCode(t, v.send(protocol.ActionEnroll, v.enrolment(ada, policy.Password)), protocol.InviteExpired)
+
+	late := d.invite("eve", manage.Invitation{})
+	d.wait(25 * time.Hour)
+	wantCode(t, late.send(protocol.ActionEnroll, late.enrolment(eve, policy.Password)), protocol.InviteExpired)
+}
+
+func TestASecondInviteAddsADeviceAndOnlyResetReplaces(t *testing.T) {
+	d := newDoor(t, policy.Password)
+	first := d.enrolled("ada", policy.Password)
+	thief := d.invite("ada", manage.Invitation{})
+	another := thief.samples(policy.Password, policy.Password)
+	for range 5 {
+		wantCode(t, thief.send(protocol.ActionEnroll, another), protocol.Refused)
+	}
+	wantCode(t, thief.send(protocol.ActionEnroll, another), protocol.Locked)
+	check(t, first.signIn(policy.Password, 0))
+
+	second := d.invite("ada", manage.Invitation{})
+	check(t, second.send(protocol.ActionEnroll, second.samples(policy.Password, 0)))
+	if !first.reaches(0) || !second.reaches(0) {
+		t.Fatal("both devices should be signed in")
+	}
+
+	reset := d.invite("ada", manage.Invitation{Reset: true})
+	wantCode(t, first.signIn(policy.Password, 0), protocol.UnknownDevice)
+	check(t, reset.send(protocol.ActionEnroll, another))
+	reset.invite = ""
+	wantCode(t, reset.signIn(policy.Password, 0), protocol.Refused)
+	check(t, reset.send(protocol.ActionSignIn, another))
+	if second.reaches(0) {
+		t.Error("a session outlived the reset")
+	}
+}
+
+func TestChangesNeedEverythingProvedLately(t *testing.T) {
+	d := newDoor(t, policy.Password, policy.Secrets, policy.Face|policy.Password)
+	v := d.enrolled("ada", policy.Secrets)
+	refuseAll := func() {
+		t.Helper()
+		for _, path := range []string{protocol.InviteDevicePath, protocol.RevokeDevicePath, protocol.DeleteBiometricsPath} {
+			wantCode(t, v.post(path, struct{}{}), protocol.NotFresh)
+		}
+		wantCode(t, v.send(protocol.ActionRenew, v.enrolment(ada, policy.Face)), protocol.NotFresh)
+	}
+	check(t, v.signIn(policy.Password, 0))
+	refuseAll()
+	check(t, v.signIn(policy.Secrets, 0))
+	d.wait(6 * time.Minute)
+	refuseAll()
+
+	if plan, err := v.plan("r2"); err != nil || plan.Need != policy.Secrets || plan.Unenrolled != policy.Face {
+		t.Fatalf("got %+v, %v", plan, err)
+	}
+	check(t, v.signIn(policy.Secrets, 0))
+	check(t, v.send(protocol.ActionRenew, v.enrolment(ada, policy.Face)))
+	if !v.reaches(2) {
+		t.Fatal("the added face did not open its route")
+	}
+	check(t, v.signIn(policy.Face|policy.Secrets, 0))
+
+	check(t, v.post(protocol.DeleteBiometricsPath, struct{}{}))
+	if plan, err := v.plan(""); err != nil || plan.Enrolled != policy.Secrets || v.reaches(2) {
+		t.Fatalf("after deleting: %+v, %v", plan, err)
+	}
+	check(t, v.signIn(policy.Secrets, 0))
+}
+
+func TestDevicesAndSessionsEndFromTheAccount(t *testing.T) {
+	d := newDoor(t, policy.Password)
+	laptop, other := d.enrolled("ada", policy.Password), d.enrolled("bob", policy.Password)
+	check(t, laptop.signIn(policy.Password, 0))
+	check(t, other.signIn(policy.Password, 0))
+	var invite protocol.DeviceInvite
+	check(t, laptop.Post(t.Context(), protocol.InviteDevicePath, struct{}{}, &invite))
+	phone := d.deviceFor(invite.Link)
+	check(t, phone.send(protocol.ActionEnroll, phone.samples(policy.Password, 0)))
+	phone.invite = ""
+	account, err := phone.Account(t.Context())
+	check(t, err)
+	if len(account.Devices) != 2 || !account.Devices[1].Current {
+		t.Fatalf("the devices are %+v", account.Devices)
+	}
+
+	wantCode(t, other.post(protocol.SignOutPath, protocol.SignOut{Session: account.Sessions[0].ID}), protocol.Expired)
+	wantCode(t, other.post(protocol.RevokeDevicePath, protocol.RevokeDevice{Device: account.Devices[1].ID}), protocol.Expired)
+	check(t, laptop.post(protocol.SignOutPath, protocol.SignOut{}))
+	if laptop.reaches(0) || !phone.reaches(0) {
+		t.Fatal("signing out here should end this session alone")
+	}
+	check(t, laptop.signIn(policy.Password, 0))
+	check(t, laptop.post(protocol.RevokeDevicePath, protocol.RevokeDevice{Device: account.Devices[1].ID}))
+	wantCode(t, phone.signIn(policy.Password, 0), protocol.UnknownDevice)
+	check(t, laptop.post(protocol.SignOutPath, protocol.SignOut{Everywhere: true}))
+	if laptop.reaches(0) || phone.reaches(0) || !other.reaches(0) {
+		t.Error("signing out everywhere should end all of hers and none of his")
+	}
+
+	entries, err := d.admin.Site.Store.Read(t.Context()).AuditLog("ada", 0, 100)
+	check(t, err)
+	var events []string
+	for _, e := range slices.Backward(entries) {
+		events = append(events, e.Event)
+	}
+	if got, want := strings.Join(events, " "), "invited enrolled signed-in invited device-added signed-out signed-in revoked signed-out"; got != want {
+		t.Errorf("the audit log reads %q, want %q", got, want)
+	}
+}
+
+func TestASiblingHostCannotUseTheAccountAPI(t *testing.T) {
+	d := newDoor(t, policy.Password)
+	v := d.enrolled("ada", policy.Password)
+	check(t, v.signIn(policy.Password, 0))
+	request, err := http.NewRequest(http.MethodPost, v.Origin+protocol.SignOutPath, strings.NewReader("{}"))
+	check(t, err)
+	request.Header.Set("Sec-Fetch-Site", "same-site")
+	response, err := v.HTTP.Do(request)
+	check(t, err)
+	response.Body.Close()
+	if response.StatusCode == http.StatusOK || !v.reaches(0) {
+		t.Errorf("status %d, or she was signed out", response.StatusCode)
+	}
+}
+
+func TestATerminalGetsATokenOnlyFromAFreshApproval(t *testing.T) {
+	d := newDoor(t, policy.Password)
+	browser := d.enrolled("ada", policy.Password)
+	terminal := d.invite("nobody", manage.Invitation{})
+	var started, another protocol.Terminal
+	check(t, terminal.Post(t.Context(), protocol.TerminalStartPath, protocol.Terminal{Name: "server"}, &started))
+	check(t, terminal.Post(t.Context(), protocol.TerminalStartPath, protocol.Terminal{}, &another))
+	approval := protocol.Terminal{Code: strings.ToLower(strings.ReplaceAll(started.Code, "-", " ")), Approve: true}
+	wantCode(t, browser.post(protocol.TerminalAnswerPath, approval), protocol.NoSession)
+	check(t, browser.signIn(policy.Password, 0))
+	d.wait(6 * time.Minute)
+	wantCode(t, browser.post(protocol.TerminalAnswerPath, approval), protocol.NotFresh)
+	wantCode(t, terminal.post(protocol.TerminalPollPath, started), protocol.Pending)
+
+	check(t, browser.signIn(policy.Password, 0))
+	check(t, browser.post(protocol.TerminalAnswerPath, approval))
+	wantCode(t, terminal.post(protocol.TerminalPollPath, protocol.Terminal{Code: started.Code, Secret: another.Secret}), protocol.Expired)
+	var result protocol.Result
+	check(t, terminal.Post(t.Context(), protocol.TerminalPollPath, started, &result))
+	wantCode(t, terminal.post(protocol.TerminalPollPath, started), protocol.Expired)
+	terminal.Token = result.Token
+	if account, err := terminal.Account(t.Context()); err != nil || account.User != "ada" || account.Fresh {
+		t.Errorf("the token gave %+v, %v", account, err)
+	}
+}

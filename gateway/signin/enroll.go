@@ -1,0 +1,143 @@
+package signin
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/skip2/go-qrcode"
+
+	"github.com/sallyport-gateway/sallyport/gateway/factor"
+	"github.com/sallyport-gateway/sallyport/gateway/manage"
+	"github.com/sallyport-gateway/sallyport/gateway/policy"
+	"github.com/sallyport-gateway/sallyport/gateway/protocol"
+	"github.com/sallyport-gateway/sallyport/internal/store"
+	"github.com/sallyport-gateway/sallyport/internal/totp"
+)
+
+const (
+	maxDevices = 50
+	// qrScale asks go-qrcode for this many pixels a module.
+	qrScale = -6
+)
+
+func (s *submission) enroll() (any, error) {
+	if !manage.PlainText(s.DeviceName) {
+		return nil, protocol.Errorf(protocol.BadRequest, "the device's name must be one short line")
+	}
+	st := s.standingOf(s.claim.User)
+	if s.mode(st) == protocol.ModeAddDevice {
+		return s.addDevice(st)
+	}
+	if len(st.mixes) == 0 {
+		return nil, errNoRoutes()
+	}
+	if missing := leastMissing(st.enrollableMixes(), s.Factors); missing != 0 {
+		return nil, incomplete(missing)
+	}
+	enrolments, err := s.enrolSamples()
+	if err != nil {
+		return nil, err
+	}
+	name := s.claim.User.Name
+	enrolled := s.claim.User
+	enrolled.Factors = s.Factors.Names()
+	result, err := s.finish("enrolled", s.Factors.Covers(s.standingOf(enrolled).whole), func(tx *store.Tx) error {
+		// Another gateway may have finished another of this user's invites meanwhile.
+		if user, err := tx.User(name); err != nil || (len(user.Factors) > 0 && !s.invite.Reset) {
+			return cmp.Or(err, errInviteExpired())
+		}
+		if err := errors.Join(tx.RemoveDevices(name), tx.Unlock(name)); err != nil {
+			return err
+		}
+		if err := s.bindDevice(tx); err != nil {
+			return err
+		}
+		return factor.Replace(tx, s.Site.Vault, name, enrolments, policy.Traits|policy.Secrets)
+	})
+	if err == nil && st.enrolled != 0 {
+		s.purge()
+	}
+	return result, err
+}
+
+func (s *submission) addDevice(st standing) (any, error) {
+	if missing := st.enrolled &^ s.Factors; missing != 0 {
+		return nil, incomplete(missing)
+	}
+	if extra := s.Factors &^ st.enrolled; extra != 0 {
+		return nil, protocol.Errorf(protocol.BadRequest, "this invite only adds a device, and you have not enrolled: %s", extra)
+	}
+	if err := s.verify(); err != nil {
+		return nil, err
+	}
+	return s.finish("device-added", s.Factors.Covers(st.whole), s.bindDevice)
+}
+
+// bindDevice spends the invite on the key that signed.
+func (s *submission) bindDevice(tx *store.Tx) error {
+	if err := tx.SpendInvite(s.invite.ID); err != nil {
+		return orGone(err, errInviteExpired())
+	}
+	if devices, err := tx.Devices(s.invite.User); err != nil || len(devices) >= maxDevices {
+		return cmp.Or(err, error(protocol.Errorf(protocol.BadRequest, "you have %d devices: remove one first", maxDevices)))
+	}
+	publicKey, err := s.Key.Bytes()
+	if err != nil {
+		return err
+	}
+	err = tx.AddDevice(store.Device{ID: s.Device, User: s.invite.User, Name: cmp.Or(s.DeviceName, "unnamed"), PublicKey: publicKey})
+	if errors.Is(err, store.ErrExists) {
+		return protocol.Errorf(protocol.BadRequest, "this key is enrolled already: make a new one for each enrolment")
+	}
+	return err
+}
+
+func (s *submission) enrolSamples() (enrolments map[policy.Set]factor.Enrolment, err error) {
+	err = s.withSamples(func(given samples) error {
+		enrolments, err = s.factors.Enrol(given)
+		return err
+	})
+	return enrolments, err
+}
+
+// renew adds factors, or replaces their samples.
+func (s *submission) renew() (any, error) {
+	if s.current == nil || !s.isFresh(s.current) {
+		return nil, errNotFresh()
+	}
+	if s.Factors == 0 {
+		return nil, protocol.Errorf(protocol.BadRequest, "there are no samples to enrol")
+	}
+	enrolments, err := s.enrolSamples()
+	if err != nil {
+		return nil, err
+	}
+	name := s.claim.User.Name
+	s.Session = cmp.Or(s.Session, protocol.AsToken) // the session gains the new factors either way
+	result, err := s.finish("renewed", false, func(tx *store.Tx) error {
+		if s.Factors&policy.Of(s.claim.User.Factors...)&policy.Secrets != 0 {
+			// People change a password or a code because someone else may have it.
+			if err := tx.EndOtherSessions(name, s.current.ID); err != nil {
+				return err
+			}
+		}
+		return factor.Replace(tx, s.Site.Vault, name, enrolments, 0)
+	})
+	if err == nil {
+		s.purge()
+	}
+	return result, err
+}
+
+func (c *call) purge() {
+	if err := c.Site.Store.Purge(c.ctx); err != nil {
+		c.Log.Warn("cannot purge replaced samples yet", "error", err)
+	}
+}
+
+func (s *submission) otpSecret() (any, error) {
+	secret := totp.New()
+	uri := secret.URI(s.cfg.SignInHost(), s.claim.User.Name)
+	image, err := qrcode.Encode(uri, qrcode.Medium, qrScale)
+	return protocol.OTPSecret{Secret: secret.String(), URI: uri, QR: image}, err
+}

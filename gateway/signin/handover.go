@@ -1,0 +1,166 @@
+package signin
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/sallyport-gateway/sallyport/gateway/policy"
+	"github.com/sallyport-gateway/sallyport/gateway/protocol"
+	"github.com/sallyport-gateway/sallyport/gateway/session"
+	"github.com/sallyport-gateway/sallyport/gateway/site"
+	"github.com/sallyport-gateway/sallyport/internal/config"
+	"github.com/sallyport-gateway/sallyport/internal/store"
+)
+
+// A browser goes from a route's host (Begin) to the sign-in host (signInPage) and back (callback).
+// Where it was going travels in the URL, so tabs do not disturb each other and an abandoned start stores nothing.
+
+const (
+	codeLifetime    = time.Minute
+	maxReturnLength = 8 << 10
+)
+
+// handover is what a single-use code stands for.
+type handover struct {
+	Session string `json:"session"`
+	Host    string `json:"host"`
+	// Browser is the hash of the mark that Begin left on that host.
+	Browser string `json:"browser"`
+	Target  string `json:"target"`
+}
+
+func handoverID(code string) string { return "handover/" + site.Hash(code) }
+
+// localTarget returns a path and query if no browser could read them as another origin, and "/" otherwise.
+func localTarget(target string) string {
+	path, _, _ := strings.Cut(target, "?")
+	if !strings.HasPrefix(path, "/") || strings.HasPrefix(path, "//") || strings.Contains(path, `\`) || strings.HasPrefix(path, config.ReservedPrefix) ||
+		len(target) > maxReturnLength || strings.ContainsFunc(target, unicode.IsControl) {
+		return "/"
+	}
+	return target
+}
+
+// Begin sends a browser to sign in for a route, or to prove what its session lacks, and then back to returnURL.
+func (s *Service) Begin(w http.ResponseWriter, r *http.Request, route *config.Route, returnURL *url.URL) {
+	s.newCall(w, r).begin(route.Name, returnURL.Scheme+"://"+returnURL.Host+localTarget(returnURL.RequestURI()))
+}
+
+func (c *call) begin(route, returnURL string) {
+	c.redirect(c.origin + protocol.SignInPage + "?" + url.Values{
+		protocol.RouteParam:   {route},
+		protocol.ReturnParam:  {returnURL},
+		protocol.BrowserParam: {site.Hash(session.MarkBrowser(c.w, c.r, c.cfg))},
+	}.Encode())
+}
+
+// redirect leaves the location as it is, where http.Redirect would clean its path.
+func (c *call) redirect(location string) {
+	c.w.Header().Set("Location", location)
+	c.w.Header().Set("Referrer-Policy", "no-referrer")
+	c.w.WriteHeader(http.StatusFound)
+}
+
+// destination reads where a browser wants to go. The host must be the route's own, so it is never a stranger's.
+func (c *call) destination() (route *config.Route, origin, target string) {
+	query := c.r.URL.Query()
+	route = c.routes[query.Get(protocol.RouteParam)]
+	u, err := url.Parse(query.Get(protocol.ReturnParam))
+	if err != nil || route == nil || u.User != nil || config.CanonicalHost(u.Host) != route.Host ||
+		(u.Scheme != "https" && u.Scheme != c.cfg.SignInURL.Scheme) {
+		return nil, "", ""
+	}
+	return route, u.Scheme + "://" + u.Host, localTarget(u.RequestURI())
+}
+
+// signInPage hands a sufficient session straight on to the route's host, and otherwise shows the page,
+// which loads this address again once it has signed in.
+func (c *call) signInPage() {
+	route, origin, target := c.destination()
+	if route == nil {
+		if c.r.URL.RawQuery != "" {
+			c.redirect(protocol.SignInPage)
+			return
+		}
+		servePage(c.w, c.r)
+		return
+	}
+	s, err := c.session()
+	if errors.Is(err, session.ErrNone) || (err == nil && s.Decide(route, c.engine.HasFacePack()).Reason == policy.FactorsMissing) {
+		servePage(c.w, c.r)
+		return
+	}
+	code := c.Site.Mint.New("code_")
+	if err == nil {
+		h := handover{Session: s.ID, Host: route.Host, Browser: c.r.URL.Query().Get(protocol.BrowserParam), Target: target}
+		h.Browser = h.Browser[:min(len(h.Browser), len(site.Hash("")))]
+		err = c.write(func(tx *store.Tx) error { return tx.AddTicket(handoverID(code), h, tx.Now().Add(codeLifetime)) })
+	}
+	if err != nil {
+		c.showError(err)
+		return
+	}
+	c.redirect(origin + protocol.CallbackPath + "?" + protocol.CodeParam + "=" + code)
+}
+
+// ServeRouteHost answers protocol.StartPath, CallbackPath and AccountLinkPath on a route's host.
+// It expects the client's scheme in r.URL.Scheme.
+func (s *Service) ServeRouteHost(w http.ResponseWriter, r *http.Request) {
+	c := s.newCall(w, r)
+	switch r.URL.Path {
+	case protocol.StartPath:
+		query := r.URL.Query()
+		c.begin(query.Get(protocol.RouteParam), r.URL.Scheme+"://"+r.Host+localTarget(query.Get(protocol.ReturnParam)))
+	case protocol.CallbackPath:
+		c.callback()
+	case protocol.AccountLinkPath:
+		c.redirect(c.origin + protocol.AccountPage)
+	default:
+		http.NotFound(w, r)
+	}
+}
+
+func (c *call) callback() {
+	code, browser := c.r.URL.Query().Get(protocol.CodeParam), session.Browser(c.r, c.cfg)
+	var h handover
+	err := store.ErrNotFound
+	if c.Site.Mint.Made(code) {
+		err = c.read().Ticket(handoverID(code), &h)
+	}
+	var token string
+	if err == nil {
+		err = c.write(func(tx *store.Tx) error {
+			err := tx.TakeTicket(handoverID(code), &h)
+			if err != nil || h.Host != config.CanonicalHost(c.r.Host) || browser == "" || h.Browser != site.Hash(browser) {
+				return err
+			}
+			if _, err := tx.Session(h.Session); err != nil {
+				return err
+			}
+			token, err = session.IssueToken(tx, c.Site.Mint, h.Session, h.Host)
+			return err
+		})
+	}
+	switch {
+	case err != nil && !errors.Is(err, store.ErrNotFound):
+		c.showError(err)
+	case err == nil && token != "":
+		session.SetCookie(c.w, c.cfg, token)
+		c.redirect(h.Target)
+	case browser == "":
+		// Starting again could loop for ever in a browser that drops cookies.
+		c.showError(protocol.Errorf(protocol.NoSession, "this sign-in began in another browser, or cookies are blocked for this site: allow them, and open the page again"))
+	default:
+		// A stale code, or two first tabs that each set a mark. The page itself starts over.
+		c.redirect(localTarget(h.Target))
+	}
+}
+
+func (c *call) showError(err error) {
+	problem := c.explain(err)
+	serveProblem(c.w, problem.Code.Status(), problem.Message)
+}

@@ -1,0 +1,90 @@
+package signin_test
+
+import (
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sallyport-gateway/sallyport/gateway/policy"
+	"github.com/sallyport-gateway/sallyport/gateway/protocol"
+)
+
+func TestReturnTargets(t *testing.T) {
+	d := newDoor(t, policy.Password)
+	v := d.enrolled("ada", policy.Password)
+	check(t, v.signIn(policy.Password, 0))
+	for target, want := range map[string]string{
+		"//other.test":                "/",
+		`/\other.test`:                "/",
+		"/\t/other.test":              "/",
+		"https://app.test@other.test": "/",
+		protocol.StartPath:            "/",
+		"/r?u=https://other.test/x":   "/r?u=https://other.test/x",
+		"/a%20b/%2F?q=%26":            "/a%20b/%2F?q=%26",
+	} {
+		end, body := v.browse(d.url(0, protocol.StartPath+"?route=r0&rd="+url.QueryEscape(target)))
+		if end != d.url(0, want) || body != "ada "+want {
+			t.Errorf("%q ended at %s with %q", target, end, body)
+		}
+	}
+	for _, target := range []string{"//other.test", `/\other.test`, "http://r0.localhost@other.test", "http://other.test/", "javascript://r0.localhost/"} {
+		if next, _ := v.step(v.Origin + "/?route=r0&rd=" + url.QueryEscape(target)); next != v.Origin+"/" {
+			t.Errorf("%q led from the sign-in host to %q", target, next)
+		}
+	}
+}
+
+func TestTabsFinishInAnyOrderAndCookiesStaySmall(t *testing.T) {
+	d := newDoor(t, policy.Password, policy.Password)
+	v := d.enrolled("ada", policy.Password)
+	first, _ := v.browse(d.url(0, "/first"))
+	for range 200 {
+		v.step(d.url(0, "/abandoned"))
+	}
+	second, _ := v.browse(d.url(0, "/second"))
+	check(t, v.signIn(policy.Password, 0))
+	for _, tab := range [][2]string{{second, "ada /second"}, {first, "ada /first"}, {d.url(1, "/other-host"), "ada /other-host"}} {
+		if _, body := v.browse(tab[0]); body != tab[1] {
+			t.Errorf("got %q, want %q", body, tab[1])
+		}
+	}
+	address, _ := url.Parse(d.url(0, "/"))
+	if cookies := v.HTTP.Jar.Cookies(address); len(cookies) != 2 {
+		t.Errorf("the route's host has %d cookies", len(cookies))
+	}
+}
+
+func TestACodeIsForOneHostOneBrowserOneUseAndOneMinute(t *testing.T) {
+	d := newDoor(t, policy.Password, policy.Password)
+	v, victim := d.enrolled("ada", policy.Password), d.enrolled("bob", policy.Password)
+	check(t, v.signIn(policy.Password, 0))
+	victim.step(d.url(0, "/"))
+	v.step(d.url(1, "/"))
+	start, _ := v.step(d.url(0, "/x"))
+	signedIn := func(who *device, route int) bool {
+		_, body := who.step(d.url(route, "/x"))
+		return body != ""
+	}
+
+	callback, _ := v.step(start)
+	victim.step(callback)
+	v.step(callback)
+	callback, _ = v.step(start)
+	v.step(strings.Replace(callback, "r0.", "r1.", 1))
+	callback, _ = v.step(start)
+	d.wait(61 * time.Second)
+	v.step(callback)
+	if signedIn(victim, 0) || signedIn(v, 0) || signedIn(v, 1) {
+		t.Fatal("a code worked in another browser, twice, on another host or late")
+	}
+
+	callback, _ = v.step(start)
+	v.step(callback)
+	from, _ := url.Parse(d.url(0, "/"))
+	to, _ := url.Parse(d.url(1, "/"))
+	v.HTTP.Jar.SetCookies(to, v.HTTP.Jar.Cookies(from))
+	if !signedIn(v, 0) || signedIn(v, 1) {
+		t.Error("the cookie should open its own host alone")
+	}
+}

@@ -1,0 +1,114 @@
+package signin
+
+import (
+	"context"
+	"hash/maphash"
+	"net/netip"
+	"runtime"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
+
+	"github.com/sallyport-gateway/sallyport/gateway/protocol"
+)
+
+const (
+	// imageMemory bounds the rebuilt images held at once. The largest enrolment takes two thirds of it.
+	imageMemory = 160 << 20
+	maxWait     = 15 * time.Second
+	// sourceBuckets is how many limiters all sources share, so that their memory is fixed.
+	sourceBuckets = 1024
+)
+
+// load keeps sign-ins from taking the memory and the cores that the proxy needs.
+type load struct {
+	memory *semaphore.Weighted
+	cores  *semaphore.Weighted
+	// complaints limits what strangers can add to the logs.
+	complaints *rate.Limiter
+
+	mu        sync.Mutex
+	busyUsers map[string]chan struct{}
+	seed      maphash.Seed
+	terminals [sourceBuckets]*rate.Limiter
+}
+
+func newLoad() *load {
+	return &load{
+		memory:     semaphore.NewWeighted(imageMemory),
+		cores:      semaphore.NewWeighted(int64(min(max(runtime.GOMAXPROCS(0)/2, 1), 8))),
+		complaints: rate.NewLimiter(rate.Every(2*time.Second), 30),
+		busyUsers:  map[string]chan struct{}{},
+		seed:       maphash.MakeSeed(),
+	}
+}
+
+func errBusy() error {
+	busy := protocol.Errorf(protocol.Busy, "the gateway is busy with other sign-ins: try again in a moment")
+	busy.RetryAfter = 5
+	return busy
+}
+
+// takeTurn lets one of a user's submissions run at a time, so that nobody holds more than one place.
+func (l *load) takeTurn(ctx context.Context, user string) (release func(), err error) {
+	ctx, cancel := context.WithTimeout(ctx, maxWait)
+	defer cancel()
+	for {
+		l.mu.Lock()
+		other := l.busyUsers[user]
+		if other == nil {
+			done := make(chan struct{})
+			l.busyUsers[user] = done
+			l.mu.Unlock()
+			return func() {
+				l.mu.Lock()
+				defer l.mu.Unlock()
+				delete(l.busyUsers, user)
+				close(done)
+			}, nil
+		}
+		l.mu.Unlock()
+		select {
+		case <-other:
+		case <-ctx.Done():
+			return nil, errBusy()
+		}
+	}
+}
+
+// takeMemory polls rather than queues, so that a large upload's wait does not hold up small ones.
+func (l *load) takeMemory(ctx context.Context, size int64) (release func(), err error) {
+	ctx, cancel := context.WithTimeout(ctx, maxWait)
+	defer cancel()
+	for !l.memory.TryAcquire(size) {
+		select {
+		case <-time.After(50 * time.Millisecond):
+		case <-ctx.Done():
+			return nil, errBusy()
+		}
+	}
+	return func() { l.memory.Release(size) }, nil
+}
+
+func (l *load) takeCore(ctx context.Context) (release func(), err error) {
+	ctx, cancel := context.WithTimeout(ctx, maxWait)
+	defer cancel()
+	if l.cores.Acquire(ctx, 1) != nil {
+		return nil, errBusy()
+	}
+	return func() { l.cores.Release(1) }, nil
+}
+
+// mayStartTerminal limits the one request with which a stranger can add a row to the database.
+func (l *load) mayStartTerminal(client netip.Addr) bool {
+	network, _ := client.Prefix(min(client.BitLen(), 48))
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	bucket := &l.terminals[maphash.Comparable(l.seed, network)%sourceBuckets]
+	if *bucket == nil {
+		*bucket = rate.NewLimiter(rate.Every(10*time.Second), 30)
+	}
+	return (*bucket).Allow()
+}

@@ -1,0 +1,131 @@
+package signin
+
+import (
+	"net"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/sallyport-gateway/sallyport/gateway/policy"
+	"github.com/sallyport-gateway/sallyport/gateway/protocol"
+	"github.com/sallyport-gateway/sallyport/gateway/session"
+	"github.com/sallyport-gateway/sallyport/internal/store"
+)
+
+// standing is what the routes ask of one user.
+type standing struct {
+	subject  policy.Subject
+	enrolled policy.Set
+	// mixes each open at least one route.
+	mixes []policy.Set
+	// wanted is what to enrol: for each route, the user's alternative if they have one.
+	wanted policy.Set
+	// whole is what a fresh sign-in proves: all that is enrolled, and liveness if any route asks it of this
+	// user. Anything less would let a weak factor replace a strong one.
+	whole policy.Set
+}
+
+func (s *settings) standingOf(user store.User) standing {
+	st := standing{subject: session.SubjectOf(user), enrolled: policy.Of(user.Factors...)}
+	st.whole = st.enrolled
+	facePack := s.engine.HasFacePack()
+	for _, route := range s.cfg.Routes {
+		if !route.Admits(user.Name, user.Groups) {
+			continue
+		}
+		mixes := st.subject.Mixes(route, facePack)
+		st.wanted |= mixes[1].Enrollable()
+		for _, mix := range mixes {
+			if !slices.Contains(st.mixes, mix) {
+				st.mixes = append(st.mixes, mix)
+			}
+			if st.enrolled.Covers(mix.Enrollable()) {
+				st.whole |= mix
+			}
+		}
+	}
+	return st
+}
+
+func (s *settings) appsOf(user store.User) []protocol.App {
+	apps := []protocol.App{}
+	for _, route := range s.cfg.Routes {
+		if route.Admits(user.Name, user.Groups) && !route.IsTCP() {
+			// A route names no port, so this takes it to share the sign-in host's.
+			host := strings.TrimSuffix(net.JoinHostPort(route.Host, s.cfg.SignInURL.Port()), ":")
+			apps = append(apps, protocol.App{Name: route.Name, URL: (&url.URL{Scheme: s.cfg.SignInURL.Scheme, Host: host, Path: route.Path}).String()})
+		}
+	}
+	return apps
+}
+
+// leastMissing returns the fewest factors that have lacks for any one of the mixes.
+func leastMissing(mixes []policy.Set, have policy.Set) policy.Set {
+	return slices.MinFunc(mixes, func(a, b policy.Set) int { return (a &^ have).Len() - (b &^ have).Len() }) &^ have
+}
+
+func errNoRoutes() error {
+	return protocol.Errorf(protocol.NotAdmitted, "no route admits you yet: ask an admin to add you to one, or to its group")
+}
+
+func incomplete(need policy.Set) error {
+	problem := protocol.Errorf(protocol.Incomplete, "this also needs: %s", need)
+	problem.Need = need
+	return problem
+}
+
+func (s *submission) mode(st standing) protocol.Mode {
+	switch {
+	case s.invite == nil:
+		return protocol.ModeSignIn
+	case s.invite.Reset || st.enrolled == 0:
+		return protocol.ModeEnroll
+	}
+	return protocol.ModeAddDevice
+}
+
+func (s *submission) plan() (any, error) {
+	user := s.claim.User
+	st := s.standingOf(user)
+	plan := protocol.Plan{
+		Mode: s.mode(st), User: user.Name, DisplayName: user.DisplayName, Enrolled: st.enrolled,
+		Mixes: append([]policy.Set{}, st.mixes...), Apps: s.appsOf(user),
+	}
+	switch {
+	case plan.Mode == protocol.ModeEnroll && len(st.mixes) == 0:
+		return nil, errNoRoutes()
+	case plan.Mode == protocol.ModeEnroll:
+		plan.Need, plan.Mixes = st.wanted, st.enrollableMixes()
+		return plan, nil
+	case plan.Mode == protocol.ModeAddDevice:
+		plan.Need, plan.Mixes = st.enrolled, []policy.Set{st.enrolled}
+	case s.Route == "":
+		plan.Need = st.whole
+	default:
+		route := s.routes[s.Route]
+		if route == nil || !route.Admits(user.Name, user.Groups) {
+			return nil, protocol.Errorf(protocol.NotAdmitted, "you are not among the users or groups of %.64q: ask an admin for access", s.Route)
+		}
+		mixes := st.subject.Mixes(route, s.engine.HasFacePack())
+		if usable := slices.DeleteFunc(slices.Clone(mixes[:]), st.cannotGive); len(usable) > 0 {
+			plan.Need = leastMissing(usable, s.claim.Proved)
+			break
+		}
+		// New factors are added under a fresh sign-in.
+		if plan.Unenrolled = mixes[1].Enrollable() &^ st.enrolled; s.current == nil || !s.isFresh(s.current) {
+			plan.Need = st.whole
+		}
+	}
+	return plan, s.claim.MayTry(s.read(), plan.Need)
+}
+
+func (st standing) cannotGive(mix policy.Set) bool { return !st.enrolled.Covers(mix.Enrollable()) }
+
+func (st standing) enrollableMixes() (mixes []policy.Set) {
+	for _, mix := range st.mixes {
+		if mix = mix.Enrollable(); !slices.Contains(mixes, mix) {
+			mixes = append(mixes, mix)
+		}
+	}
+	return mixes
+}

@@ -1,0 +1,147 @@
+package signin
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/sallyport-gateway/sallyport/gateway/policy"
+	"github.com/sallyport-gateway/sallyport/gateway/protocol"
+	"github.com/sallyport-gateway/sallyport/gateway/session"
+	"github.com/sallyport-gateway/sallyport/internal/store"
+)
+
+func (s *submission) signIn() (any, error) {
+	st := s.standingOf(s.claim.User)
+	if s.Session == "" || s.Factors == 0 {
+		return nil, protocol.Errorf(protocol.BadRequest, "a sign-in needs samples, and session set to %q or %q", protocol.AsCookie, protocol.AsToken)
+	}
+	if extra := s.Factors.Enrollable() &^ st.enrolled; extra != 0 {
+		return nil, protocol.Errorf(protocol.BadRequest, "you have not enrolled: %s", extra)
+	}
+	fresh := s.Factors.Covers(st.whole)
+	if fresh {
+		s.claim.Proved = 0 // it may change the account, so it stands on its own
+	}
+	if err := st.checkComplete(s.Factors, s.claim.Proved); err != nil {
+		return nil, err
+	}
+	if err := s.verify(); err != nil {
+		return nil, err
+	}
+	return s.finish("signed-in", fresh, func(tx *store.Tx) error {
+		return errors.Join(orGone(tx.UseDevice(s.Device), errUnknownDevice()), s.claim.Credit(tx, s.Factors))
+	})
+}
+
+// checkComplete refuses any factor that does not help to complete a mix.
+// Otherwise traits could be tried against their gates one at a time.
+func (st standing) checkComplete(given, proved policy.Set) error {
+	mixes := append(slices.DeleteFunc(slices.Clone(st.mixes), st.cannotGive), st.whole)
+	idle := given
+	for _, mix := range mixes {
+		if (given | proved).Covers(mix) {
+			idle &^= mix
+		}
+	}
+	if idle == 0 {
+		return nil
+	}
+	if mixes = slices.DeleteFunc(mixes, func(mix policy.Set) bool { return mix&idle == 0 }); len(mixes) == 0 {
+		return protocol.Errorf(protocol.BadRequest, "no route asks you for: %s", idle)
+	}
+	return incomplete(leastMissing(mixes, given|proved))
+}
+
+// verify compares the samples with the user's, and returns nil only if every one passed.
+func (s *submission) verify() error {
+	if err := s.claim.MayTry(s.read(), s.Factors&^policy.Expression); err != nil {
+		return err
+	}
+	var passed policy.Set
+	err := s.withSamples(func(given samples) (err error) {
+		passed, err = s.factors.Verify(s.ctx, s.claim, given)
+		return err
+	})
+	if err != nil || passed == s.Factors {
+		return err
+	}
+	user, failed := s.claim.User.Name, s.Factors&^passed
+	s.Log.Info("refused", "reason", "no match", "user", user, "factors", failed.String(), "client", s.client)
+	err = s.write(func(tx *store.Tx) error {
+		return errors.Join(s.claim.Credit(tx, passed), tx.Audit(s.entry("refused", user, "no match: "+failed.String())))
+	})
+	if err != nil {
+		return err
+	}
+	return protocol.Errorf(protocol.Refused, "refused: that did not match what is enrolled")
+}
+
+// finish makes a change, grants the submission's factors to a session, and writes the audit log, all at once.
+func (s *submission) finish(event string, fresh bool, change func(*store.Tx) error) (any, error) {
+	user := s.claim.User.Name
+	result := protocol.Result{User: user, Device: s.Device, Proved: s.Factors}
+	err := s.write(func(tx *store.Tx) error {
+		if err := change(tx); err != nil {
+			return err
+		}
+		if s.Session != "" {
+			if err := s.grant(tx, fresh, &result); err != nil {
+				return err
+			}
+		}
+		return tx.Audit(s.entry(event, user, s.Factors.String()+"; device "+s.Device))
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.Log.Info(event, "user", user, "factors", s.Factors.String(), "client", s.client)
+	if s.Session == protocol.AsCookie && result.Token != "" {
+		session.SetCookie(s.w, s.cfg, result.Token)
+		result.Token = ""
+	}
+	return result, nil
+}
+
+// grant extends the device's session, or begins one and returns its token in the result.
+func (s *submission) grant(tx *store.Tx, fresh bool, result *protocol.Result) (err error) {
+	row := store.Session{User: result.User, Device: s.Device, Address: s.client.String()}
+	if s.current != nil {
+		if row, err = tx.Session(s.current.ID); err != nil {
+			return err
+		}
+	}
+	result.Proved |= policy.Of(row.Factors...)
+	if row.Factors = result.Proved.Names(); fresh {
+		row.FreshAt = tx.Now()
+	}
+	if s.current != nil {
+		result.ExpiresAt = row.ExpiresAt
+		return tx.UpdateSession(row)
+	}
+	host := ""
+	if s.Session == protocol.AsCookie {
+		host = s.cfg.SignInHost()
+	}
+	return s.beginSession(tx, row, host, result)
+}
+
+func (c *call) beginSession(tx *store.Tx, row store.Session, host string, result *protocol.Result) error {
+	row, err := session.Begin(tx, row, c.cfg.Session.Lifetime)
+	if err != nil {
+		return err
+	}
+	result.ExpiresAt = row.ExpiresAt
+	result.Token, err = session.IssueToken(tx, c.Site.Mint, row.ID, host)
+	return err
+}
+
+func (s *submission) livenessStep() (step any, err error) {
+	if len(s.Samples) != 1 || s.Factors != policy.Face {
+		return nil, protocol.Errorf(protocol.BadRequest, "a liveness step takes one sample of the face")
+	}
+	err = s.withSamples(func(given samples) error {
+		step, err = s.factors.AnswerLiveness(s.ctx, s.claim, s.Ticket, given[policy.Face][0])
+		return err
+	})
+	return step, err
+}

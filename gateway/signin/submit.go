@@ -1,0 +1,182 @@
+package signin
+
+import (
+	"errors"
+	"io"
+	"time"
+
+	"github.com/sallyport-gateway/sallyport/gateway/factor"
+	"github.com/sallyport-gateway/sallyport/gateway/policy"
+	"github.com/sallyport-gateway/sallyport/gateway/protocol"
+	"github.com/sallyport-gateway/sallyport/gateway/session"
+	"github.com/sallyport-gateway/sallyport/gateway/site"
+	"github.com/sallyport-gateway/sallyport/internal/store"
+	"github.com/sallyport-gateway/sallyport/shares"
+)
+
+// slowestUpload is in bytes a second.
+const slowestUpload = 64 << 10
+
+// submission is a statement signed by an enrolled key, or by the holder of an invite.
+type submission struct {
+	*call
+	*protocol.Submission
+	claim  factor.Claim
+	invite *store.Invite
+	// current is the session that this device already has here, if any.
+	current *session.Session
+}
+
+type samples = map[policy.Set][]factor.Sample
+
+func (c *call) submit() (any, error) {
+	c.allowReading(requestTimeout)
+	signed, err := protocol.Decode(c.r.Body)
+	if err != nil {
+		return nil, err
+	}
+	s := &submission{call: c, Submission: signed}
+	reply, err := s.run()
+	c.counts.add(signed.Action, err)
+	if problem, ok := errors.AsType[*protocol.Error](err); ok {
+		s.noteRefusal(problem)
+	}
+	return reply, err
+}
+
+func (s *submission) run() (any, error) {
+	if err := s.checkChallenge(s.Statement); err != nil {
+		return nil, err
+	}
+	if err := s.identify(); err != nil {
+		return nil, err
+	}
+	if s.Session != "" && s.Session != protocol.AsCookie && s.Session != protocol.AsToken {
+		return nil, protocol.Errorf(protocol.BadRequest, "session must be %q or %q", protocol.AsCookie, protocol.AsToken)
+	}
+	var act func() (any, error)
+	switch invited := s.invite != nil; {
+	case s.Action == protocol.ActionPlan:
+		return s.plan()
+	case s.Action == protocol.ActionOTPSecret:
+		return s.otpSecret()
+	case s.Action == protocol.ActionEnroll && invited:
+		act = s.enroll
+	case s.Action == protocol.ActionSignIn && !invited:
+		act = s.signIn
+	case s.Action == protocol.ActionRenew && !invited:
+		act = s.renew
+	case s.Action == protocol.ActionLivenessStart && !invited:
+		act = func() (any, error) { return s.factors.StartLiveness(s.ctx, s.claim) }
+	case s.Action == protocol.ActionLivenessStep && !invited:
+		act = s.livenessStep
+	default:
+		return nil, protocol.Errorf(protocol.BadRequest, "unknown action %.40q; enroll needs an invite, and the others an enrolled key", s.Action)
+	}
+	// Spent first, so that whoever replays a recording cannot take the user's turn.
+	if err := s.spendChallenge(s.Challenge); err != nil {
+		return nil, err
+	}
+	release, err := s.load.takeTurn(s.ctx, s.claim.User.Name)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	if err := s.identify(); err != nil { // the turn before may have changed the user
+		return nil, err
+	}
+	return act()
+}
+
+// identify finds whose key or invite signed. Nothing in a statement names a user, so there is no name to probe.
+func (s *submission) identify() (err error) {
+	r := s.read()
+	s.claim, s.current = factor.Claim{Device: s.Device}, nil
+	var name string
+	if s.Invite != "" {
+		invite, err := store.Invite{}, store.ErrNotFound
+		if s.Site.Mint.Made(s.Invite) {
+			invite, err = r.Invite(site.Hash(s.Invite))
+		}
+		if err != nil {
+			return orGone(err, errInviteExpired())
+		}
+		name, s.invite, s.claim.Invite = invite.User, &invite, invite.ID
+	} else {
+		device, err := r.Device(s.Device)
+		if err != nil {
+			return orGone(err, errUnknownDevice())
+		}
+		name = device.User
+		current, err := s.session()
+		if err == nil && current.Device == s.Device {
+			s.current, s.claim.Proved = current, current.Proved
+		} else if errors.Is(err, session.ErrUnavailable) {
+			return err
+		}
+	}
+	s.claim.User, err = r.User(name)
+	return err
+}
+
+func errInviteExpired() error {
+	return protocol.Errorf(protocol.InviteExpired, "this invite has expired or been used: ask for a new one")
+}
+
+func errUnknownDevice() error {
+	return protocol.Errorf(protocol.UnknownDevice, "this device is not enrolled: add it from one that is, or ask for an invite")
+}
+
+// orGone returns gone in place of store.ErrNotFound.
+func orGone(err, gone error) error {
+	if errors.Is(err, store.ErrNotFound) {
+		return gone
+	}
+	return err
+}
+
+// withSamples reads and rebuilds the samples, and gives them to work on one of the matchers' cores.
+func (s *submission) withSamples(work func(samples) error) error {
+	release, err := s.load.takeMemory(s.ctx, s.Size/2+min(s.Size/2, shares.MaxFileBytes))
+	if err != nil {
+		return err
+	}
+	defer release()
+	s.allowReading(requestTimeout + time.Duration(s.Size/slowestUpload)*time.Second)
+	given := samples{}
+	for _, declared := range s.Samples {
+		parts, err := s.Read(declared, s.Site.SealKey)
+		if err != nil {
+			return err
+		}
+		f, sample := policy.Of(declared.Factor), factor.Sample{}
+		if !policy.Traits.Covers(f) {
+			sample.Text = string(parts[0])
+		} else if sample.Image, err = shares.Join(parts); err != nil {
+			return protocol.Errorf(protocol.BadRequest, "the shares of the %s: %v", f, err)
+		}
+		given[f] = append(given[f], sample)
+	}
+	// Reaching the end lets the server notice a client that leaves, and lifts the deadline.
+	_, _ = io.CopyN(io.Discard, s.r.Body, 1)
+	releaseCore, err := s.load.takeCore(s.ctx)
+	if err != nil {
+		return err
+	}
+	defer releaseCore()
+	return work(given)
+}
+
+// noteRefusal records the refusals that never reach the matcher. Anyone can cause them, so they are rationed.
+func (s *submission) noteRefusal(problem *protocol.Error) {
+	switch problem.Code {
+	case protocol.BadChallenge, protocol.BadSignature, protocol.UnknownDevice, protocol.InviteExpired, protocol.Locked, protocol.Disabled:
+		if !s.load.complaints.Allow() {
+			return
+		}
+		s.Log.Info("refused", "reason", problem.Code, "user", s.claim.User.Name, "client", s.client)
+		if err := s.write(func(tx *store.Tx) error { return tx.Audit(s.entry("refused", s.claim.User.Name, string(problem.Code))) }); err != nil {
+			s.Log.Error("cannot write the audit log", "error", err)
+		}
+	}
+}

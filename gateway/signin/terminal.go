@@ -1,0 +1,126 @@
+package signin
+
+import (
+	"crypto/rand"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/sallyport-gateway/sallyport/gateway/manage"
+	"github.com/sallyport-gateway/sallyport/gateway/policy"
+	"github.com/sallyport-gateway/sallyport/gateway/protocol"
+	"github.com/sallyport-gateway/sallyport/gateway/site"
+	"github.com/sallyport-gateway/sallyport/internal/store"
+)
+
+const terminalLifetime = 10 * time.Minute
+
+// terminal is a command line's request to be signed in from a browser, as in OAuth's device flow.
+type terminal struct {
+	SecretHash string    `json:"secret_hash"`
+	Name       string    `json:"name"`
+	Address    string    `json:"address"`
+	ExpiresAt  time.Time `json:"expires_at"`
+	// ApprovedBy is the session whose proof it takes over.
+	ApprovedBy string `json:"approved_by"`
+}
+
+// terminalID takes a code as people type it. Base32 has no 0, 1 or 8, so those can only be letters misread.
+func terminalID(code string) string {
+	return "terminal/" + site.Hash(strings.NewReplacer("-", "", " ", "", "0", "O", "1", "I", "8", "B").Replace(strings.ToUpper(code)))
+}
+
+func errUnknownCode() error {
+	return protocol.Errorf(protocol.Expired, "that code is wrong, has expired or was declined: run `sallyport login` again")
+}
+
+func (c *call) startTerminal() (any, error) {
+	var request protocol.Terminal
+	if err := c.decode(&request); err != nil {
+		return nil, err
+	}
+	if !manage.PlainText(request.Name) {
+		return nil, protocol.Errorf(protocol.BadRequest, "the machine's name must be one short line")
+	}
+	if !c.load.mayStartTerminal(c.client) {
+		return nil, errBusy()
+	}
+	random := rand.Text()
+	started := protocol.Terminal{Code: random[:4] + "-" + random[4:8], Secret: c.Site.Mint.New("terminal_"), ExpiresAt: c.Site.Store.Now().Add(terminalLifetime)}
+	t := terminal{SecretHash: site.Hash(started.Secret), Name: request.Name, Address: c.client.String(), ExpiresAt: started.ExpiresAt}
+	return started, c.write(func(tx *store.Tx) error { return tx.AddTicket(terminalID(started.Code), t, t.ExpiresAt) })
+}
+
+func (c *call) showTerminal() (any, error) {
+	var request protocol.Terminal
+	if _, err := c.session(); err != nil {
+		return nil, err
+	}
+	if err := c.decode(&request); err != nil {
+		return nil, err
+	}
+	var t terminal
+	err := c.read().Ticket(terminalID(request.Code), &t)
+	return protocol.Terminal{Name: t.Name, Address: t.Address, ExpiresAt: t.ExpiresAt}, orGone(err, errUnknownCode())
+}
+
+func (c *call) answerTerminal() (any, error) {
+	var request protocol.Terminal
+	s, err := c.session()
+	if err != nil {
+		return nil, err
+	}
+	if err := c.decode(&request); err != nil {
+		return nil, err
+	}
+	if request.Approve && !c.isFresh(s) {
+		return nil, errNotFresh()
+	}
+	err = c.write(func(tx *store.Tx) error {
+		var t terminal
+		if err := tx.TakeTicket(terminalID(request.Code), &t); err != nil || !request.Approve {
+			return err
+		}
+		if t.ApprovedBy != "" {
+			return store.ErrNotFound
+		}
+		t.ApprovedBy = s.ID
+		return errors.Join(tx.AddTicket(terminalID(request.Code), t, t.ExpiresAt), tx.Audit(c.entry("terminal-approved", s.User, t.Name+" at "+t.Address)))
+	})
+	return struct{}{}, orGone(err, errUnknownCode())
+}
+
+func (c *call) pollTerminal() (any, error) {
+	var request protocol.Terminal
+	if err := c.decode(&request); err != nil {
+		return nil, err
+	}
+	if !c.Site.Mint.Made(request.Secret) {
+		return nil, errUnknownCode()
+	}
+	id := terminalID(request.Code)
+	var t terminal
+	switch err := c.read().Ticket(id, &t); {
+	case err != nil:
+		return nil, orGone(err, errUnknownCode())
+	case t.SecretHash != site.Hash(request.Secret):
+		return nil, errUnknownCode()
+	case t.ApprovedBy == "":
+		return nil, protocol.Errorf(protocol.Pending, "waiting for approval in a browser")
+	}
+	var result protocol.Result
+	err := c.write(func(tx *store.Tx) error {
+		if err := tx.TakeTicket(id, &t); err != nil {
+			return err
+		}
+		approver, err := tx.Session(t.ApprovedBy)
+		if err != nil {
+			return err
+		}
+		// It hangs from the approver's device, so revoking that ends it. It is never fresh, so it cannot approve another.
+		row := store.Session{User: approver.User, Device: approver.Device, Factors: approver.Factors, Address: c.client.String()}
+		result = protocol.Result{User: row.User, Device: row.Device, Proved: policy.Of(row.Factors...)}
+		return errors.Join(c.beginSession(tx, row, "", &result), tx.Audit(c.entry("signed-in", row.User, "terminal "+t.Name)))
+	})
+	return result, orGone(err, errUnknownCode())
+}
