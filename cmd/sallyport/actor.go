@@ -1,0 +1,71 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"os/user"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sallyport-gateway/sallyport/gateway/manage"
+	"github.com/sallyport-gateway/sallyport/gateway/site"
+	"github.com/sallyport-gateway/sallyport/internal/config"
+)
+
+// adminCommand returns a command that changes or shows a site. It needs no running gateway, and a running one sees the change.
+func adminCommand(use, short string, args cobra.PositionalArgs, work func(*cobra.Command, manage.Actor, []string) error) *cobra.Command {
+	return &cobra.Command{Use: use, Short: short, Args: args, RunE: func(cmd *cobra.Command, args []string) (err error) {
+		cfg, err := config.Load(cmd.Flag("config").Value.String())
+		if err != nil {
+			return err
+		}
+		s, err := site.Open(cmd.Context(), cfg)
+		if err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, s.Close()) }()
+		return work(cmd, manage.Actor{Site: s, Config: cfg, Name: "shell:" + loginName()}, args)
+	}}
+}
+
+func adminGroup(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := group(name, short, commands...)
+	configFlag(cmd)
+	return cmd
+}
+
+func loginName() string {
+	if name := os.Getenv("SUDO_USER"); name != "" {
+		return name
+	}
+	if current, err := user.Current(); err == nil {
+		return current.Username
+	}
+	return "unknown"
+}
+
+// duration is a flag's value that also takes days, as the config does.
+type duration time.Duration
+
+func durationFlag(cmd *cobra.Command, into *time.Duration, name, usage string) {
+	cmd.Flags().Var((*duration)(into), name, usage)
+}
+
+func (d *duration) Type() string { return "duration" }
+
+func (d *duration) String() string {
+	if *d == 0 {
+		return "0"
+	}
+	return time.Duration(*d).String()
+}
+
+func (d *duration) Set(text string) error {
+	parsed, err := config.ParseDuration(text)
+	if err != nil || parsed <= 0 {
+		return errors.New("it must be a time such as 30m, 12h or 7d")
+	}
+	*d = duration(parsed)
+	return nil
+}

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"fmt"
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sallyport-gateway/sallyport/gateway/manage"
+	"github.com/sallyport-gateway/sallyport/internal/store"
+)
+
+func init() {
+	register("", newBanCommand)
+}
+
+func newBanCommand() *cobra.Command {
+	return adminGroup("ban", "List, add, lift and explain bans", newBanListCommand(), newBanAddCommand(), newBanExplainCommand(),
+		sourceCommand("remove", "Lift a ban, and clear the evidence behind it",
+			func(cmd *cobra.Command, actor manage.Actor, source netip.Prefix) error {
+				return actor.Unban(cmd.Context(), source)
+			}))
+}
+
+// sourceCommand returns an admin command that takes an address or a range.
+func sourceCommand(name, short string, work func(*cobra.Command, manage.Actor, netip.Prefix) error) *cobra.Command {
+	return adminCommand(name+" ADDRESS", short, cobra.ExactArgs(1), func(cmd *cobra.Command, actor manage.Actor, args []string) error {
+		source, err := manage.ParseSource(args[0])
+		if err != nil {
+			return usageError{err}
+		}
+		return work(cmd, actor, source)
+	})
+}
+
+func bannedBy(b store.Ban) string {
+	if b.Manual {
+		return "admin"
+	}
+	return "model"
+}
+
+func newBanListCommand() *cobra.Command {
+	var asJSON *bool
+	cmd := adminCommand("list", "List the bans in force", cobra.NoArgs, func(cmd *cobra.Command, actor manage.Actor, _ []string) error {
+		bans, err := actor.Site.Store.Read(cmd.Context()).Bans(store.Page{})
+		if err != nil {
+			return err
+		}
+		return printList(cmd, *asJSON, bans, "SOURCE BY SINCE EXPIRES REASON", func(b store.Ban) []string {
+			return []string{b.Prefix.String(), bannedBy(b), localTime(b.CreatedAt), localTime(b.ExpiresAt), b.Reason}
+		})
+	})
+	asJSON = jsonFlag(cmd)
+	return cmd
+}
+
+func newBanAddCommand() *cobra.Command {
+	var lasts time.Duration
+	var reason string
+	cmd := sourceCommand("add", "Close everything to an address or a range, sessions included",
+		func(cmd *cobra.Command, actor manage.Actor, source netip.Prefix) error {
+			return actor.Ban(cmd.Context(), source, lasts, reason)
+		})
+	durationFlag(cmd, &lasts, "duration", "how long it lasts (default: until it is removed)")
+	cmd.Flags().StringVar(&reason, "reason", "", "a note for the list and the audit log")
+	return cmd
+}
+
+func newBanExplainCommand() *cobra.Command {
+	var asJSON *bool
+	cmd := sourceCommand("explain", "Say why an address is banned, and show its latest alerts",
+		func(cmd *cobra.Command, actor manage.Actor, source netip.Prefix) error {
+			explanation, err := actor.Explain(cmd.Context(), source)
+			if err != nil {
+				return err
+			}
+			if *asJSON {
+				return printJSON(cmd, explanation)
+			}
+			_, err = fmt.Fprint(cmd.OutOrStdout(), explanationText(explanation))
+			return err
+		})
+	asJSON = jsonFlag(cmd)
+	return cmd
+}
+
+func explanationText(e manage.Explanation) string {
+	var text strings.Builder
+	shown := map[string]bool{}
+	evidence := func(lines string) {
+		if !shown[lines] {
+			for line := range strings.Lines(lines) {
+				fmt.Fprintf(&text, "  %s\n", strings.TrimRight(line, "\n"))
+			}
+		}
+		shown[lines] = true
+	}
+	if len(e.Bans) == 0 {
+		fmt.Fprintf(&text, "%s is not banned.\n", e.Source)
+	}
+	for _, b := range e.Bans {
+		fmt.Fprintf(&text, "%s was banned by the %s at %s; it expires: %s. %s\n", b.Prefix, bannedBy(b), localTime(b.CreatedAt), localTime(b.ExpiresAt), b.Reason)
+		evidence(b.Evidence)
+	}
+	for _, a := range e.Alerts {
+		fmt.Fprintf(&text, "Alert from %s to %s: %s (%s), probability %.4f, %s.\n", localTime(a.StartedAt), localTime(a.UpdatedAt), a.Kind, a.Class, a.Probability, a.Action)
+		evidence(a.Evidence)
+	}
+	return text.String()
+}

@@ -1,0 +1,67 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sallyport-gateway/sallyport/gateway/manage"
+	"github.com/sallyport-gateway/sallyport/internal/store"
+)
+
+func init() {
+	register("", newServiceCommand)
+}
+
+func newServiceCommand() *cobra.Command {
+	return adminGroup("service", "Manage the tokens of machines", newServiceAddCommand(), newServiceListCommand(),
+		adminCommand("rotate NAME", "Print a new token, and end the old one", cobra.ExactArgs(1),
+			func(cmd *cobra.Command, actor manage.Actor, args []string) error {
+				return printResult(cmd)(actor.RotateService(cmd.Context(), args[0]))
+			}),
+		adminCommand("revoke NAME", "End a token", cobra.ExactArgs(1),
+			func(cmd *cobra.Command, actor manage.Actor, args []string) error {
+				return actor.RevokeService(cmd.Context(), args[0])
+			}),
+	)
+}
+
+// printResult prints a call's result alone on a line, unless the call failed.
+func printResult(cmd *cobra.Command) func(string, error) error {
+	return func(result string, err error) error {
+		if err == nil {
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), result)
+		}
+		return err
+	}
+}
+
+func newServiceAddCommand() *cobra.Command {
+	var routes, sources []string
+	lifetime := manage.ServiceLifetime
+	cmd := adminCommand("add NAME --route ROUTE", "Print a new token for a machine; only its hash is kept", cobra.ExactArgs(1),
+		func(cmd *cobra.Command, actor manage.Actor, args []string) error {
+			return printResult(cmd)(actor.AddService(cmd.Context(), args[0], routes, sources, lifetime))
+		})
+	cmd.Flags().StringSliceVar(&routes, "route", nil, "a route that the token opens; repeat it or use commas")
+	cmd.Flags().StringSliceVar(&sources, "source", nil, "an address or range that it works from (default: any)")
+	durationFlag(cmd, &lifetime, "expires", "how long the token works")
+	cmd.MarkFlagsOneRequired("route")
+	return cmd
+}
+
+func newServiceListCommand() *cobra.Command {
+	var asJSON *bool
+	cmd := adminCommand("list", "List the tokens", cobra.NoArgs, func(cmd *cobra.Command, actor manage.Actor, _ []string) error {
+		services, err := actor.Site.Store.Read(cmd.Context()).Services()
+		if err != nil {
+			return err
+		}
+		return printList(cmd, *asJSON, services, "SERVICE ROUTES SOURCES EXPIRES", func(s store.Service) []string {
+			return []string{s.Name, strings.Join(s.Routes, ","), strings.Join(s.Sources, ","), localTime(s.ExpiresAt)}
+		})
+	})
+	asJSON = jsonFlag(cmd)
+	return cmd
+}

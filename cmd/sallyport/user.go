@@ -1,0 +1,160 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sallyport-gateway/sallyport/gateway/manage"
+	"github.com/sallyport-gateway/sallyport/gateway/policy"
+	"github.com/sallyport-gateway/sallyport/internal/store"
+)
+
+func init() {
+	register("", newUserCommand)
+}
+
+func newUserCommand() *cobra.Command {
+	return adminGroup("user", "Invite and manage people",
+		newUserInviteCommand(), newUserListCommand(), newUserShowCommand(), newUserSetCommand(), newUserRevokeCommand(),
+		adminCommand("unlock NAME", "Reset a user's counts of failed attempts", cobra.ExactArgs(1),
+			func(cmd *cobra.Command, actor manage.Actor, args []string) error {
+				return actor.Unlock(cmd.Context(), args[0])
+			}),
+		adminCommand("remove NAME", "Delete a user, and destroy their enrolment", cobra.ExactArgs(1),
+			func(cmd *cobra.Command, actor manage.Actor, args []string) error {
+				return actor.RemoveUser(cmd.Context(), args[0])
+			}),
+	)
+}
+
+// detailFlags adds the flags that invite and set share, and returns what reads those that were given.
+func detailFlags(cmd *cobra.Command) func() manage.Details {
+	flags := cmd.Flags()
+	name := flags.String("name", "", "the person's full name")
+	email := flags.String("email", "", "the person's email address")
+	groups := flags.StringSlice("group", nil, "all of the person's groups; repeat it or use commas, or give '' for none")
+	alternative := flags.StringSlice("alternative", nil, "factors that the person may give in place of routes' traits, such as password,otp; '' withdraws it")
+	return func() (d manage.Details) {
+		if flags.Changed("name") {
+			d.DisplayName = name
+		}
+		if flags.Changed("email") {
+			d.Email = email
+		}
+		if flags.Changed("group") {
+			d.Groups = groups
+		}
+		if flags.Changed("alternative") {
+			d.Alternative = alternative
+		}
+		return d
+	}
+}
+
+func newUserInviteCommand() *cobra.Command {
+	how := manage.Invitation{Lifetime: manage.InviteLifetime}
+	var details func() manage.Details
+	cmd := adminCommand("invite NAME", "Print a link that enrols a person, or adds a device if they are enrolled", cobra.ExactArgs(1),
+		func(cmd *cobra.Command, actor manage.Actor, args []string) error {
+			how.Details = details()
+			invited, err := actor.Invite(cmd.Context(), args[0], how)
+			if err != nil {
+				return err
+			}
+			if invited.AddsDevice {
+				cmd.PrintErrf("%s is enrolled, so this link adds a device once their factors match; --reset replaces the factors.\n", invited.User)
+			}
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), invited.Link)
+			return err
+		})
+	details = detailFlags(cmd)
+	cmd.Flags().BoolVar(&how.Reset, "reset", false, "let the link replace the factors, and end the user's devices and sessions now")
+	durationFlag(cmd, &how.Lifetime, "expires", "how long the link works")
+	return cmd
+}
+
+func newUserSetCommand() *cobra.Command {
+	var details func() manage.Details
+	cmd := adminCommand("set NAME", "Change a user's name, email, groups or alternative mix", cobra.ExactArgs(1),
+		func(cmd *cobra.Command, actor manage.Actor, args []string) error {
+			return actor.SetUser(cmd.Context(), args[0], details())
+		})
+	details = detailFlags(cmd)
+	cmd.MarkFlagsOneRequired("name", "email", "group", "alternative")
+	return cmd
+}
+
+func newUserRevokeCommand() *cobra.Command {
+	var device string
+	cmd := adminCommand("revoke NAME", "End a user's device keys and sessions, and keep the enrolment", cobra.ExactArgs(1),
+		func(cmd *cobra.Command, actor manage.Actor, args []string) error {
+			if device == "" && cmd.Flags().Changed("device") {
+				return usagef("--device is empty; leave it out to revoke every device")
+			}
+			return actor.Revoke(cmd.Context(), args[0], device)
+		})
+	cmd.Flags().StringVar(&device, "device", "", "only the device with this `ID`, from 'user show'")
+	return cmd
+}
+
+func newUserListCommand() *cobra.Command {
+	var asJSON *bool
+	cmd := adminCommand("list", "List users", cobra.NoArgs, func(cmd *cobra.Command, actor manage.Actor, _ []string) error {
+		users, err := actor.Site.Store.Read(cmd.Context()).Users(store.Page{})
+		if err != nil {
+			return err
+		}
+		return printList(cmd, *asJSON, users, "USER ENROLLED GROUPS EMAIL NAME", func(u store.User) []string {
+			return []string{u.Name, strings.Join(policy.Of(u.Factors...).Names(), ","), strings.Join(u.Groups, ","), u.Email, u.DisplayName}
+		})
+	})
+	asJSON = jsonFlag(cmd)
+	return cmd
+}
+
+func newUserShowCommand() *cobra.Command {
+	var asJSON *bool
+	cmd := adminCommand("show NAME", "Show a user's factors, devices, sessions and failures", cobra.ExactArgs(1),
+		func(cmd *cobra.Command, actor manage.Actor, args []string) error {
+			profile, err := actor.Profile(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			if *asJSON {
+				return printJSON(cmd, profile)
+			}
+			return printProfile(newTable(cmd), profile)
+		})
+	asJSON = jsonFlag(cmd)
+	return cmd
+}
+
+func printProfile(t *table, p manage.Profile) error {
+	t.row("user", p.Name)
+	t.row("name", p.DisplayName)
+	t.row("email", p.Email)
+	t.row("groups", strings.Join(p.Groups, ", "))
+	t.row("enrolled", strings.Join(p.Factors, ", "))
+	t.row("alternative", strings.Join(p.Alternative, ", "))
+	for _, d := range p.Devices {
+		t.row("device", fmt.Sprintf("%s (%s), last signed in %s", d.ID, d.Name, localTime(d.UsedAt)))
+	}
+	for _, s := range p.Sessions {
+		t.row("session", fmt.Sprintf("from %s with %s, until %s", s.Address, strings.Join(s.Factors, ", "), localTime(s.ExpiresAt)))
+	}
+	for _, invite := range p.Invites {
+		t.row("invite", "open until "+localTime(invite.ExpiresAt))
+	}
+	for _, f := range p.Failures {
+		state := ""
+		if f.Disabled {
+			state = "; disabled until 'user unlock'"
+		} else if !f.LockedUntil.IsZero() {
+			state = "; locked until " + localTime(f.LockedUntil)
+		}
+		t.row("failures", fmt.Sprintf("%s: %d in a row%s", f.Factor, f.Count, state))
+	}
+	return t.Flush()
+}

@@ -1,0 +1,178 @@
+// Package backup saves a whole site in one file under a passphrase, and restores it into either database.
+//
+// The file is a line that names the format, then an encrypted stream of gzip: a JSON object with the
+// master key and the installed models, then the store's dump.
+package backup
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/sallyport-gateway/sallyport/gateway/manage"
+	"github.com/sallyport-gateway/sallyport/gateway/site"
+	"github.com/sallyport-gateway/sallyport/internal/atomicfile"
+	"github.com/sallyport-gateway/sallyport/internal/config"
+	"github.com/sallyport-gateway/sallyport/internal/store"
+	"github.com/sallyport-gateway/sallyport/internal/vault"
+)
+
+const (
+	magicPrefix = "sallyport-backup-"
+	magic       = magicPrefix + "1\n"
+
+	minPassphraseLength = 12
+)
+
+// manifest is what lies outside the database.
+type manifest struct {
+	MasterKey vault.Key         `json:"master_key"`
+	Models    map[string][]byte `json:"models"`
+}
+
+// Save writes a backup of one moment. It replaces an earlier backup at path, and no other file.
+func Save(ctx context.Context, actor manage.Actor, path, passphrase string) error {
+	if utf8.RuneCountInString(passphrase) < minPassphraseLength {
+		return fmt.Errorf("the passphrase guards every enrolment: use at least %d characters", minPassphraseLength)
+	}
+	if err := checkReplaceable(path); err != nil {
+		return err
+	}
+	models, err := readModels(site.ModelsDir(actor.Config))
+	if err != nil {
+		return err
+	}
+	s := actor.Site
+	err = atomicfile.Write(path, func(file io.Writer) error {
+		if _, err := io.WriteString(file, magic); err != nil {
+			return err
+		}
+		sealed, err := encrypt(file, passphrase)
+		if err != nil {
+			return err
+		}
+		zipped, _ := gzip.NewWriterLevel(sealed, gzip.BestSpeed) // the level is valid
+		err = s.Store.Dump(ctx, zipped, func(r store.Reader) error {
+			key, err := s.Vault.MasterKey(r)
+			if err != nil {
+				return err
+			}
+			return json.NewEncoder(zipped).Encode(manifest{MasterKey: key, Models: models})
+		})
+		return errors.Join(err, zipped.Close(), sealed.Close())
+	})
+	if err != nil {
+		return err
+	}
+	// A backup is most wanted when the database's disk is full, so a failure here does not undo it.
+	if err := actor.Note(ctx, "backed-up"); err != nil {
+		return fmt.Errorf("the backup is whole, but the audit log does not show it: %w", err)
+	}
+	return nil
+}
+
+func checkReplaceable(path string) error {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	start, err := io.ReadAll(io.LimitReader(file, int64(len(magicPrefix))))
+	if err == nil && len(start) > 0 && string(start) != magicPrefix {
+		return fmt.Errorf("%s exists and is not a backup: choose another name", path)
+	}
+	return err
+}
+
+func readModels(dir string) (map[string][]byte, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	models := map[string][]byte{}
+	for _, entry := range entries {
+		if models[entry.Name()], err = os.ReadFile(filepath.Join(dir, entry.Name())); err != nil {
+			return nil, err
+		}
+	}
+	return models, nil
+}
+
+// Restore fills a config's unused database from a backup, or from a snapshot that a migration took.
+// A snapshot holds no master key, so it needs no passphrase, and the config's key file must fit it.
+func Restore(ctx context.Context, cfg *config.Config, path string, passphrase func() (string, error)) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	in, options := bufio.NewReader(file), site.StoreOptions(cfg)
+	start, _ := in.Peek(len(magic)) // a short file is no backup, which Load says
+	if !strings.HasPrefix(string(start), magicPrefix) {
+		return store.Load(ctx, options, in, options.BeforeMigration)
+	}
+	if line, _ := in.ReadString('\n'); line != magic {
+		return fmt.Errorf("%s is in a newer format than this Sallyport reads: upgrade it", path)
+	}
+	secret, err := passphrase()
+	if err != nil {
+		return err
+	}
+	opened, err := decrypt(in, secret)
+	if err != nil {
+		return err
+	}
+	unzipped, err := gzip.NewReader(opened)
+	if err != nil {
+		return err
+	}
+	var m manifest
+	decoder := json.NewDecoder(unzipped)
+	if err := decoder.Decode(&m); err != nil {
+		return err
+	}
+	return store.Load(ctx, options, io.MultiReader(decoder.Buffered(), unzipped), func(store.Reader) error {
+		if _, err := io.Copy(io.Discard, unzipped); err != nil {
+			return err
+		}
+		return m.install(cfg)
+	})
+}
+
+func (m manifest) install(cfg *config.Config) error {
+	keyFile := site.MasterKey(cfg)
+	switch keys, err := keyFile.Read(); {
+	case errors.Is(err, fs.ErrNotExist):
+		if err := keyFile.Write(m.MasterKey); err != nil {
+			return err
+		}
+	case err != nil:
+		return err
+	case !slices.Contains(keys, m.MasterKey):
+		return fmt.Errorf("%s holds another master key, which something else may need: move it away first", keyFile)
+	}
+	dir := site.ModelsDir(cfg)
+	for name, content := range m.Models {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return err
+		}
+		if err := atomicfile.WriteBytes(filepath.Join(dir, filepath.Base(name)), content); err != nil {
+			return err
+		}
+	}
+	return nil
+}
