@@ -44,25 +44,45 @@ func (e *Engine) Enrol(trait Trait, images []*imaging.Image) ([]Template, error)
 			return nil, &SampleError{i, err}
 		}
 	}
-	// Every sample must be tied to the rest by a chain of matches. Two prints of opposite edges of a finger
-	// may agree only through a third, while two people's samples never form one chain.
+	judge, err := ShippedJudge(templates[0].matcher())
+	if err != nil {
+		return nil, err
+	}
+	if err := CheckAgreement(templates, judge.Weigh); err != nil {
+		return nil, err
+	}
+	return templates, nil
+}
+
+// CheckAgreement returns *imaging.Unusable unless every sample is tied to the rest by a chain of matches. Two prints
+// of opposite edges of a finger may agree only through a third, while two people's samples never form one chain.
+func CheckAgreement(templates []Template, weigh func([]Comparison) Evidence) error {
 	tied, loose := templates[:1:1], slices.Clone(templates[1:])
 	for i := 0; i < len(tied); i++ {
 		for j := len(loose) - 1; j >= 0; j-- {
-			agree, err := e.passesGate(loose[j], tied[i:i+1])
+			comparisons, err := compareAll(loose[j], tied[i:i+1])
 			if err != nil {
-				return nil, err
+				return err
 			}
-			if agree {
+			if weigh(comparisons) >= EvidenceAt(agreementRate(loose[j].Trait())) {
 				tied = append(tied, loose[j])
 				loose = slices.Delete(loose, j, j+1)
 			}
 		}
 	}
 	if len(loose) > 0 {
-		return nil, &imaging.Unusable{Cause: imaging.Disagree}
+		return &imaging.Unusable{Cause: imaging.Disagree}
 	}
-	return templates, nil
+	return nil
+}
+
+// agreementRate is the false-match rate, in the worst group, at which two enrolment samples agree. It catches mistakes and
+// lets nobody in. Faces get more room, because samples that differ in pose and light make the better enrolment.
+func agreementRate(trait Trait) float64 {
+	if trait == Face {
+		return 0.05
+	}
+	return GateRate
 }
 
 func checkCount(trait Trait, samples int) error {
@@ -108,22 +128,30 @@ func (e *Engine) passesGate(probe Template, enrolled []Template) (bool, error) {
 }
 
 func weigh(probe Template, enrolled []Template) (Evidence, error) {
-	if err := checkCount(probe.Trait(), len(enrolled)); err != nil {
+	comparisons, err := compareAll(probe, enrolled)
+	if err != nil {
 		return 0, err
-	}
-	comparisons := make([]Comparison, len(enrolled))
-	for i, sample := range enrolled {
-		var err error
-		if comparisons[i], err = Compare(probe, sample); err != nil {
-			return 0, err
-		}
-		if comparisons[i].Matcher != comparisons[0].Matcher {
-			return 0, errors.New("only some of the enrolled faces were read with the face pack")
-		}
 	}
 	judge, err := ShippedJudge(comparisons[0].Matcher)
 	if err != nil {
 		return 0, err
 	}
 	return judge.Weigh(comparisons), nil
+}
+
+func compareAll(probe Template, enrolled []Template) (comparisons []Comparison, err error) {
+	if err := checkCount(probe.Trait(), len(enrolled)); err != nil {
+		return nil, err
+	}
+	comparisons = make([]Comparison, len(enrolled))
+	for i, sample := range enrolled {
+		if comparisons[i], err = Compare(probe, sample); err != nil {
+			return nil, err
+		}
+		// The pack has just been added or removed. Falling back on Gabor alone would quietly use the weaker matcher.
+		if sample.matcher() != probe.matcher() {
+			return nil, errors.New("only some of the faces were read with the face pack: try again")
+		}
+	}
+	return comparisons, nil
 }

@@ -271,7 +271,7 @@ func FuzzTemplate(f *testing.F) {
 		if read.UnmarshalBinary(data) != nil {
 			return
 		}
-		if _, err := weigh(read, people()[1].enrolled[read.Trait()]); err != nil {
+		if _, err := weigh(read, []Template{read}); err != nil {
 			t.Error(err)
 		}
 	})

@@ -39,6 +39,10 @@ func (t Template) Trait() Trait {
 	return ""
 }
 
+func (t Template) matcher() Matcher {
+	return MatcherFor(t.Trait(), t.face != nil && t.face.HasEmbedding())
+}
+
 // MarshalBinary returns the template for storage. The bytes are as sensitive as the image.
 func (t Template) MarshalBinary() ([]byte, error) {
 	switch t.Trait() {

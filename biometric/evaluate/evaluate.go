@@ -22,6 +22,8 @@ type Options struct {
 	Rate float64
 	// Trials is how many strangers' attempts are assembled for each set of traits.
 	Trials int
+	// NotAssembled names databases that calibrate and are reported by themselves, but lend no subject to an assembled person.
+	NotAssembled []string
 	// CrossValidate trains and calibrates a verifier for each fold without its people, in place of the shipped one.
 	CrossValidate bool
 	// Compare cross-validates the verifier and also the baselines, and the verifier without each kind of feature.
@@ -70,9 +72,10 @@ type Result struct {
 
 // TraitResult is one trait's part of a Result.
 type TraitResult struct {
-	Matcher  biometric.Matcher `json:"matcher"`
-	Accuracy *Accuracy         `json:"accuracy"`
-	Gates    []GateResult      `json:"gates"`
+	Matcher    biometric.Matcher `json:"matcher"`
+	Accuracy   *Accuracy         `json:"accuracy"`
+	Gates      []GateResult      `json:"gates"`
+	Enrolments []EnrolmentResult `json:"enrolments"`
 }
 
 // GateResult is how a trait's gate does in one database, or within one demographic group of it.
@@ -196,7 +199,12 @@ func measure(ctx context.Context, m method, measured, training []*corpus.Databas
 				return result, err
 			}
 			traitResult.Gates = append(traitResult.Gates, gates(db, outcomes, enrolled, options.Rate)...)
-			if enrolled == options.Enrolled {
+			enrolments, err := measureEnrolment(db, tests, min(options.Enrolled, db.SamplesEach()))
+			if err != nil {
+				return result, err
+			}
+			traitResult.Enrolments = append(traitResult.Enrolments, enrolments)
+			if enrolled == options.Enrolled && !slices.Contains(options.NotAssembled, db.Name) {
 				pools[trait] = append(pools[trait], outcomes...)
 			}
 		}

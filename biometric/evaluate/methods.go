@@ -94,8 +94,12 @@ func (m method) tests(ctx context.Context, databases []*corpus.Database, options
 			return nil, err
 		}
 		curves := map[int]biometric.Curve{}
+		needed := []int{1}
 		for _, db := range databases {
-			if enrolled := db.Enrollable(options.Enrolled); curves[enrolled] == nil {
+			needed = append(needed, db.Enrollable(options.Enrolled))
+		}
+		for _, enrolled := range needed {
+			if curves[enrolled] == nil {
 				if curves[enrolled], err = train.Calibrate(ctx, read, split.Calibration, enrolled); err != nil {
 					return nil, err
 				}

@@ -52,6 +52,13 @@ func (r *Report) WriteText(out io.Writer) error {
 		}
 	}
 
+	fmt.Fprintf(w, "\n%s: enrolment\nMATCHER\tDATABASE\tREFUSED AS DISAGREEING\tACCEPTED WITH A STRANGER'S SAMPLE\n", which)
+	for _, trait := range r.Verifier.Traits {
+		for _, e := range trait.Enrolments {
+			fmt.Fprintf(w, "%s\t%s\t%v\t%v\n", trait.Matcher, e.Database, e.Refused, e.MixedAccepted)
+		}
+	}
+
 	fmt.Fprintf(w, "\n%s: decisions for assembled people, %d enrolled samples\n", which, r.Enrolled)
 	fmt.Fprintln(w, "TRAITS\tFMR (EXTRAPOLATED)\tFALSE REJECTS\tFALSE ACCEPTS\tACCEPTED WITH ONE WRONG TRAIT")
 	for _, set := range r.Verifier.Sets {
