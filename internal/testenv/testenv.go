@@ -53,6 +53,17 @@ func Program(tb testing.TB, name string) string {
 	return path
 }
 
+// NodePackage marks a test that needs one of the packages that `npm ci` installs at the repository's root.
+func NodePackage(tb testing.TB, name string) {
+	tb.Helper()
+	for dir, _ := os.Getwd(); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "node_modules", name)); err == nil {
+			return
+		}
+	}
+	missing(tb, "needs the package "+name+": run `npm ci` at the repository's root")
+}
+
 // Root marks a test that captures packets or makes network namespaces.
 func Root(tb testing.TB) {
 	tb.Helper()

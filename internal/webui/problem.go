@@ -1,0 +1,54 @@
+package webui
+
+import (
+	"cmp"
+	"fmt"
+	"html"
+	"net/http"
+	"strconv"
+	"sync"
+)
+
+// Problem is a page that says what went wrong. It needs no other request, so it works for a banned
+// client and on a host that another proxy serves.
+type Problem struct {
+	Status int
+	// Title defaults to the status's name.
+	Title   string
+	Message string
+	// LogID names the log line that has the cause.
+	LogID string
+	// LinkText and LinkURL offer a next step.
+	LinkText, LinkURL string
+}
+
+const problemStyle = `:root{color-scheme:light dark;--page:#f4f5f2;--card:#fff;--ink:#1b2321;--muted:#56625e;--line:#dce0db;--accent:#116455}` +
+	`@media(prefers-color-scheme:dark){:root{--page:#111615;--card:#1a211f;--ink:#e7ece9;--muted:#a0aea9;--line:#303a37;--accent:#6fd3bb}}` +
+	`body{margin:0;padding:14vh 1rem 1rem;background:var(--page);color:var(--ink);font:1rem/1.5 system-ui,sans-serif}` +
+	`main{max-width:26rem;margin:auto;padding:1.75rem;background:var(--card);border:1px solid var(--line);border-radius:1rem;overflow-wrap:anywhere}` +
+	`h1{margin:0;font-size:1.5rem;line-height:1.25}p{margin:.75rem 0 0;color:var(--muted)}a{color:var(--accent);font-weight:600}`
+
+var problemPolicy = sync.OnceValue(func() string {
+	return basePolicy + "; img-src data:; style-src 'sha256-" + digest([]byte(problemStyle)) + "'"
+})
+
+// Serve writes the page.
+func (p Problem) Serve(w http.ResponseWriter) {
+	page := fmt.Appendf(nil, `<!doctype html><html lang="en"><meta name="viewport" content="width=device-width, initial-scale=1">`+
+		`<link rel="icon" href="data:,"><title>%[1]s</title><style>%[2]s</style><main><h1>%[1]s</h1><p>%[3]s</p>`,
+		html.EscapeString(cmp.Or(p.Title, http.StatusText(p.Status))), problemStyle, html.EscapeString(p.Message))
+	if p.LogID != "" {
+		page = fmt.Appendf(page, "<p>The administrator can find this in the log as <code>%s</code>.</p>", html.EscapeString(p.LogID))
+	}
+	if p.LinkURL != "" {
+		page = fmt.Appendf(page, `<p><a href="%s">%s</a></p>`, html.EscapeString(p.LinkURL), html.EscapeString(p.LinkText))
+	}
+	page = append(page, "</main></html>\n"...)
+	h := w.Header()
+	secure(h, problemPolicy(), false)
+	h.Set("Cache-Control", "no-store")
+	h.Set("Content-Type", contentTypes[".html"])
+	h.Set("Content-Length", strconv.Itoa(len(page)))
+	w.WriteHeader(p.Status)
+	_, _ = w.Write(page) // the client has gone
+}
