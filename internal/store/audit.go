@@ -30,8 +30,12 @@ func (r Reader) AuditLog(user string, before int64, limit int) ([]Entry, error) 
 	if user != "" {
 		filter, args = "AND user_name = $3", append(args, user)
 	}
-	return all(r, func(s scanner) (e Entry, err error) {
-		err = s.Scan(&e.Seq, (*millis)(&e.At), &e.Event, &e.User, &e.Actor, &e.Address, &e.Detail)
-		return e, err
-	}, `SELECT seq, at, event, user_name, actor, address, detail FROM audit WHERE seq < $1 `+filter+` ORDER BY seq DESC LIMIT $2`, args...)
+	return all(r, scanEntry, selectEntries+`WHERE seq < $1 `+filter+` ORDER BY seq DESC LIMIT $2`, args...)
+}
+
+const selectEntries = `SELECT seq, at, event, user_name, actor, address, detail FROM audit `
+
+func scanEntry(s scanner) (e Entry, err error) {
+	err = s.Scan(&e.Seq, (*millis)(&e.At), &e.Event, &e.User, &e.Actor, &e.Address, &e.Detail)
+	return e, err
 }

@@ -26,7 +26,7 @@ var migrations = []migration{{
 	sql: schema1,
 	tables: []string{
 		"site", "users", "factors", "samples", "attempts", "devices", "invites", "sessions", "tokens",
-		"services", "tickets", "bans", "alerts", "audit", "secrets",
+		"services", "tickets", "bans", "alerts", "traffic", "audit", "secrets",
 	},
 }}
 

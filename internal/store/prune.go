@@ -22,6 +22,7 @@ func (tx *Tx) Prune() error {
 		`DELETE FROM locks WHERE expires_at < $1`:                   0,
 		`DELETE FROM bans WHERE expires_at > 0 AND expires_at < $1`: BanMemory,
 		`DELETE FROM alerts WHERE updated_at < $1`:                  alertRetention,
+		`DELETE FROM traffic WHERE at < $1`:                         alertRetention,
 		`DELETE FROM audit WHERE at < $1`:                           auditRetention,
 	} {
 		if err := tx.exec(query, millis(tx.now.Add(-kept))); err != nil {

@@ -119,6 +119,8 @@ CREATE TABLE bans (
     expires_at BIGINT NOT NULL
 );
 CREATE INDEX bans_by_expiry ON bans (expires_at);
+-- The last columns let a search pass over bans without reading their rows, which hold the evidence.
+CREATE INDEX bans_by_time ON bans (created_at, prefix, expires_at, manual, reason);
 
 CREATE TABLE alerts (
     id          TEXT PRIMARY KEY,
@@ -131,8 +133,18 @@ CREATE TABLE alerts (
     started_at  BIGINT NOT NULL,
     updated_at  BIGINT NOT NULL
 );
-CREATE INDEX alerts_by_time ON alerts (updated_at);
+CREATE INDEX alerts_by_time ON alerts (updated_at, id);
+CREATE INDEX alerts_by_start ON alerts (started_at, class);
 CREATE INDEX alerts_by_source ON alerts (source, updated_at);
+
+-- A row for each minute in which there were requests.
+CREATE TABLE traffic (
+    at      BIGINT PRIMARY KEY,
+    passed  BIGINT NOT NULL,
+    blocked BIGINT NOT NULL,
+    refused BIGINT NOT NULL,
+    failed  BIGINT NOT NULL
+);
 
 CREATE TABLE audit (
     seq       BIGINT PRIMARY KEY,

@@ -58,6 +58,7 @@ func fill(tx *Tx) error {
 		tx.AddService(Service{Name: "ci", Hash: "x", Routes: []string{"git"}, ExpiresAt: later}),
 		tx.AddTicket("t", 7, later),
 		tx.SetBan(Ban{Prefix: banned, Manual: true}),
+		tx.AddTraffic(tx.now, Traffic{Passed: 1}),
 		tx.SetAlert(Alert{ID: "a", Source: banned.String(), Probability: 1, UpdatedAt: tx.now}),
 		tx.Audit(Entry{Event: "invite", User: "ada"}),
 		tx.SetSecret("certs/é/a", []byte{9}, tx.now),

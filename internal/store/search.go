@@ -1,0 +1,169 @@
+package store
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/language"
+)
+
+// Search asks for one page of a list.
+type Search struct {
+	// Text keeps the items that hold it, in any letter case.
+	Text string
+	// After is the previous page's Next.
+	After string
+	Limit int
+}
+
+// Found is one page of a list.
+type Found[T any] struct {
+	Items []T `json:"items"`
+	// Next is empty on the last page.
+	Next string `json:"next"`
+}
+
+// statement is a query being put together. Its pages begin at a key, so the last costs no more than the first.
+type statement struct {
+	text string
+	args []any
+}
+
+// and adds a condition, in which each ? stands for the next of args.
+func (s *statement) and(condition string, args ...any) {
+	for _, arg := range args {
+		s.args = append(s.args, arg)
+		condition = strings.Replace(condition, "?", "$"+strconv.Itoa(len(s.args)), 1)
+	}
+	s.text += " AND (" + condition + ")"
+}
+
+// holding keeps the rows in which one of the columns holds text.
+func (s *statement) holding(text string, columns ...string) {
+	if text == "" {
+		return
+	}
+	spellings := []string{strings.ToLower(text)}
+	if strings.ContainsFunc(text, func(r rune) bool { return r > 127 }) {
+		// SQLite folds only ASCII, so the ways in which names are written are each tried.
+		spellings = append(spellings, text, cases.Title(language.Und).String(text), strings.ToUpper(text))
+	}
+	escape := strings.NewReplacer(`!`, `!!`, `%`, `!%`, `_`, `!_`)
+	var conditions []string
+	var patterns []any
+	for _, spelling := range spellings {
+		conditions = append(conditions, `lower(`+strings.Join(columns, " || '\n' || ")+`) LIKE lower(?) ESCAPE '!'`)
+		patterns = append(patterns, "%"+escape.Replace(spelling)+"%")
+	}
+	s.and(strings.Join(conditions, " OR "), patterns...)
+}
+
+// afterName and beforeTime go on from a key of two columns.
+func (s *statement) afterName(columns, after string) {
+	if name, id, ok := strings.Cut(after, " "); ok {
+		s.and("("+columns+") > (?, ?)", name, id)
+	}
+}
+
+func (s *statement) beforeTime(columns, after string) {
+	if number, id, ok := strings.Cut(after, " "); ok {
+		at, _ := strconv.ParseInt(number, 10, 64) // nothing lies before a damaged key
+		s.and("("+columns+") < (?, ?)", at, id)
+	}
+}
+
+func timeKey(at time.Time, id string) string { return fmt.Sprint(at.UnixMilli(), " ", id) }
+
+func find[T any](r Reader, s statement, order string, limit int, scan func(scanner) (T, error), key func(T) string) (Found[T], error) {
+	items, err := all(r, scan, fmt.Sprintf("%s ORDER BY %s LIMIT %d", s.text, order, limit+1), s.args...)
+	if err != nil || len(items) <= limit {
+		return Found[T]{Items: items}, err
+	}
+	return Found[T]{slices.Clip(items[:limit]), key(items[limit-1])}, nil
+}
+
+// FindUsers searches names, emails and groups, and lists by name.
+func (r Reader) FindUsers(q Search) (Found[User], error) {
+	s := statement{selectUsers + `WHERE name > $1`, []any{q.After}}
+	s.holding(q.Text, "name", "display_name", "email", "group_names")
+	return find(r, s, "name", q.Limit, scanUser, func(u User) string { return u.Name })
+}
+
+// FindInvites searches open invites by their user, and lists them so.
+func (r Reader) FindInvites(q Search) (Found[Invite], error) {
+	s := statement{selectInvites, []any{millis(r.now)}}
+	s.afterName("user_name, id", q.After)
+	s.holding(q.Text, "user_name")
+	return find(r, s, "user_name, id", q.Limit, scanInvite, func(i Invite) string { return i.User + " " + i.ID })
+}
+
+// FindSessions searches the users and addresses of the sessions used within idle, and lists by user.
+func (r Reader) FindSessions(idle time.Duration, q Search) (Found[Session], error) {
+	s := statement{selectSessions, []any{millis(r.now)}}
+	s.and("seen_at > ?", millis(r.now.Add(-idle)))
+	s.afterName("user_name, id", q.After)
+	s.holding(q.Text, "user_name", "address")
+	return find(r, s, "user_name, id", q.Limit, scanSession, func(x Session) string { return x.User + " " + x.ID })
+}
+
+// FindServices searches names, routes and sources, and lists by name.
+func (r Reader) FindServices(q Search) (Found[Service], error) {
+	s := statement{selectServices + `WHERE name > $1`, []any{q.After}}
+	s.holding(q.Text, "name", "routes", "sources")
+	return find(r, s, "name", q.Limit, scanService, func(x Service) string { return x.Name })
+}
+
+// FindBans searches the reasons of the bans in force, and lists the newest first, without their evidence.
+func (r Reader) FindBans(onlyManual bool, q Search) (Found[Ban], error) {
+	s := r.activeBans(onlyManual)
+	s.beforeTime("created_at, prefix", q.After)
+	s.holding(q.Text, "reason")
+	return find(r, s, "created_at DESC, prefix DESC", q.Limit, scanBan, func(b Ban) string { return timeKey(b.CreatedAt, b.Prefix.String()) })
+}
+
+// FindBansByAddress lists the bans in force whose prefix begins with the text, in the order of their text.
+func (r Reader) FindBansByAddress(onlyManual bool, q Search) (Found[Ban], error) {
+	s, start := r.activeBans(onlyManual), strings.ToLower(q.Text)
+	if q.After == "" {
+		s.and("prefix >= ?", start)
+	} else {
+		s.and("prefix > ?", q.After)
+	}
+	// The range lets the key be used. Under a collation that ignores dots it takes in too much, which substr drops.
+	s.and("prefix < ? AND substr(prefix, 1, ?) = ?", start+"z", len(start), start)
+	return find(r, s, "prefix", q.Limit, scanBan, func(b Ban) string { return b.Prefix.String() })
+}
+
+func (r Reader) activeBans(onlyManual bool) statement {
+	s := statement{selectActiveBans, []any{millis(r.now)}}
+	if onlyManual {
+		s.and("manual = 1")
+	}
+	return s
+}
+
+// FindAlerts searches sources, kinds, classes and actions, and lists the latest updated first.
+func (r Reader) FindAlerts(q Search) (Found[Alert], error) {
+	s := statement{text: selectAlerts + `WHERE TRUE`}
+	s.beforeTime("updated_at, id", q.After)
+	s.holding(q.Text, "source", "replace(kind, '-', ' ')", "kind", "class", "action", "id")
+	return find(r, s, "updated_at DESC, id DESC", q.Limit, scanAlert, func(a Alert) string { return timeKey(a.UpdatedAt, a.ID) })
+}
+
+// FindEntries searches the audit log, newest first. A user's name, if given, keeps the entries that concern them.
+func (r Reader) FindEntries(user string, q Search) (Found[Entry], error) {
+	s := statement{text: selectEntries + `WHERE TRUE`}
+	if q.After != "" {
+		seq, _ := strconv.ParseInt(q.After, 10, 64) // nothing lies before a damaged key
+		s.and("seq < ?", seq)
+	}
+	if user != "" {
+		s.and("user_name = ?", user)
+	}
+	s.holding(q.Text, "event", "user_name", "actor", "address", "detail")
+	return find(r, s, "seq DESC", q.Limit, scanEntry, func(e Entry) string { return strconv.FormatInt(e.Seq, 10) })
+}
