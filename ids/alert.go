@@ -91,9 +91,10 @@ func (a Alert) Explain() string {
 }
 
 const (
-	updateEvery  = time.Minute
-	quietToEnd   = time.Minute
-	maxIncidents = 1 << 13 // for forgeable and for unforgeable evidence each
+	updateEvery    = time.Minute
+	quietToEnd     = time.Minute
+	quietToEndScan = 15 * time.Minute
+	maxIncidents   = 1 << 13 // for forgeable and for unforgeable evidence each
 )
 
 // incidentKey makes one alert of a subject's connections and requests when they show the same class of attack.
@@ -109,12 +110,26 @@ type incident struct {
 	key       incidentKey
 	lead      *track // the track that raised it, which alone describes it
 	counted   int    // the lead's runCount when Count was last brought up to date
+	started   flow.Time
 	published flow.Time
 	expires   flow.Time
 	sources   int // of a distributed flood
 }
 
 func (i *incident) live() bool { return i != nil && i.Phase != Ended }
+
+// prolong puts off the alert's end. A stealthy attack may pause for long and still be the same attack.
+func (i *incident) prolong(t *track, now flow.Time) {
+	pause := now.Sub(t.step(0).at) / time.Duration(len(t.history))
+	if t.evidence == Requests && i.Kind == PasswordGuessing { // the steps may be other people's
+		pause = horizons[lastHalfMinute] / time.Duration(1+t.tallies[tallyGuesses][lastHalfMinute])
+	}
+	quiet := quietToEnd
+	if !i.Unforgeable && i.Class == TCPScan.Class() {
+		quiet = quietToEndScan
+	}
+	i.expires = max(i.expires, now.Add(min(max(quiet, 12*pause), trackIdle)))
+}
 
 // raise acts on a corroborated verdict.
 func (d *Detector) raise(t *track, verdict Verdict) {
@@ -129,17 +144,15 @@ func (d *Detector) raise(t *track, verdict Verdict) {
 			return
 		}
 	}
-	t.alert, i.Time = i, d.wall(d.now)
-	// A stealthy attack may pause for long between two steps and still be the same attack.
-	pause := d.now.Sub(t.step(0).at) / time.Duration(len(t.history))
-	i.expires = max(i.expires, d.now.Add(min(max(quietToEnd, 12*pause), trackIdle)))
+	t.alert, i.Start, i.Time = i, d.wall(i.started), d.wall(d.now)
+	i.prolong(t, d.now)
 	if i.lead.queue == nil && t.key == i.key.subject { // the lead was evicted
 		i.lead, i.counted = t, t.runCount
 	}
 	overdue := d.now.Sub(i.published) >= updateEvery
 	if t == i.lead && (fresh || overdue || verdict.Kind != i.Kind && t.streak%4 == 0) {
 		i.Kind, i.Probability = verdict.Kind, verdict.Probability()
-		i.Flows, i.Reasons = d.summaries(t), d.reasons(verdict)
+		i.Flows, i.Reasons = d.summaries(t), d.reasons(t, verdict)
 		if len(i.Flows) > 0 {
 			i.Target = i.Flows[len(i.Flows)-1].Server.Addr()
 		}
@@ -159,8 +172,8 @@ func (d *Detector) openIncident(t *track, key incidentKey) *incident {
 	}
 	d.incidentCount[key.unforgeable]++
 	d.stats.Alerts++
-	i := &incident{key: key, lead: t, Alert: Alert{
-		ID: uint64(d.stats.Alerts), Phase: Raised, Start: d.wall(t.runStart), Class: key.class,
+	i := &incident{key: key, lead: t, started: t.runStart, Alert: Alert{
+		ID: uint64(d.stats.Alerts), Phase: Raised, Class: key.class,
 		Session: t.session, Distributed: key.crowd, Unforgeable: key.unforgeable,
 	}}
 	if key.crowd {

@@ -28,7 +28,7 @@ type contact struct {
 	completed, answered, unreachable bool
 	fragmented, urgent, stalled      bool
 	socket, signedIn                 bool
-	settled, finished                bool
+	reprieved, settled, finished     bool
 }
 
 // dialogue follows who said how much on a connection, which is all that shows through TLS.
@@ -89,7 +89,7 @@ func (c *contact) follow(f *flow.Flow, now flow.Time) {
 		c.answered = true
 	case c.firstFlags&(flow.SYN|flow.ACK) == flow.SYN:
 		// The sensor sees only this direction, and the client acts on answers that it has had.
-		c.answered = c.answered || client.Flags&flow.ACK != 0 && client.DataPackets > 0 && client.Packets > 2
+		c.answered = c.answered || server.Packets == 0 && client.Flags&(flow.ACK|flow.RST) == flow.ACK
 	default: // the capture began in mid-conversation
 		c.answered = c.answered || server.Packets > 0 && server.Flags&flow.RST == 0
 	}

@@ -108,7 +108,7 @@ func (d *Detector) advance(clock flow.Time) {
 	now := clock.Add(-d.skew)
 	if now <= d.now {
 		if !d.options.Gateway && d.now.Sub(now) > maxDisorder {
-			d.settleUntil(d.now.Add(settleAfter))
+			d.settleUntil(d.now.Add(2 * settleAfter))
 			d.skew = clock.Sub(d.now)
 		}
 		return
@@ -134,9 +134,7 @@ func (d *Detector) wall(t flow.Time) time.Time { return t.Add(d.skew).UTC() }
 
 // Flush ends every flow and alert, as at the end of a capture.
 func (d *Detector) Flush() {
-	if n := len(d.waiting); n > 0 {
-		d.settleUntil(d.waiting[n-1].due)
-	}
+	d.settleUntil(d.now.Add(2 * settleAfter))
 	d.table.Flush()
 	d.endIncidents(func(*incident) bool { return true })
 }

@@ -13,6 +13,9 @@ const (
 	idleChatter = 150
 )
 
+// tallyCeilings keep a source that has been busy for hours within the values that the model was trained on.
+var tallyCeilings = [len(horizons)]float32{8192, 2048, 512}
+
 // encoder turns a track into the model's inputs. It does so only when the track is looked at, so
 // flows are read as they are by then, and the many that are never looked at cost nothing.
 type encoder struct {
@@ -95,7 +98,8 @@ func encodeSubject(out []float32, t *track, now flow.Time) {
 		out[inSocket] = 1
 	}
 	for i := range tallyInputs {
-		out[inTallies+i] = squash(t.tallies[tallyInputs[i].tally][tallyInputs[i].horizon])
+		in := &tallyInputs[i]
+		out[inTallies+i] = squash(min(t.tallies[in.tally][in.horizon], tallyCeilings[in.horizon]))
 	}
 	if len(t.open) == 0 {
 		return

@@ -21,8 +21,8 @@ type reason struct {
 
 // reasons explains the current look's verdict. An input's weight is how far the odds of an attack
 // fall when the judge is asked again without it.
-func (d *Detector) reasons(verdict Verdict) []string {
-	candidates := statements(&d.current)
+func (d *Detector) reasons(t *track, verdict Verdict) []string {
+	candidates := statements(t, &d.current)
 	without := d.current
 	without.Steps = make([]float32, len(d.current.Steps))
 	for i := range candidates {
@@ -35,6 +35,9 @@ func (d *Detector) reasons(verdict Verdict) []string {
 		candidates[i].weight = verdict.LogOdds - d.judge.Judge(&without).LogOdds
 	}
 	slices.SortStableFunc(candidates, func(a, b reason) int { return cmp.Compare(b.weight, a.weight) })
+	if len(candidates) == 0 {
+		return []string{"no one count stands out, but the timing and shape of the latest activity are those of an attack"}
+	}
 	var words []string
 	for i, r := range candidates[:min(len(candidates), maxReasons)] {
 		if i == 0 || r.weight > max(0, candidates[0].weight/20) {
@@ -45,9 +48,9 @@ func (d *Detector) reasons(verdict Verdict) []string {
 }
 
 // statements lists what can truly be said about a look.
-func statements(look *Look) []reason {
+func statements(t *track, look *Look) []reason {
 	last := look.Steps[len(look.Steps)-InputCount:]
-	reasons := tallyStatements(look.Evidence, last)
+	reasons := tallyStatements(t)
 	for i, in := range openInputs {
 		if n := math.Round(Amount(last[inOpen+i])); in.words != "" && n >= watchFrom/2 {
 			reasons = append(reasons, reason{words: fmt.Sprintf(in.words, int(n)), inputs: []int{inOpen + i}})
@@ -84,13 +87,13 @@ func statements(look *Look) []reason {
 }
 
 // tallyStatements speaks of each tally once, over the shortest horizon that holds most of it.
-func tallyStatements(evidence Evidence, step []float32) (reasons []reason) {
+func tallyStatements(t *track) (reasons []reason) {
 	events := [evidenceCount]string{"pings or flows that led nowhere", "flows from new addresses that led nowhere", "connections", "requests"}
 	hosts := "hosts tried"
-	if evidence == Crowd {
+	if t.evidence == Crowd {
 		hosts = "source addresses"
 	}
-	nouns := strings.NewReplacer("{events}", events[evidence], "{hosts}", hosts)
+	nouns := strings.NewReplacer("{events}", events[t.evidence], "{hosts}", hosts)
 	for what := range tallyCount {
 		var r reason
 		said := 0.0
@@ -99,7 +102,7 @@ func tallyStatements(evidence Evidence, step []float32) (reasons []reason) {
 				continue
 			}
 			r.inputs = append(r.inputs, inTallies+i)
-			if n := math.Round(Amount(step[inTallies+i])); n >= firstLook && (n > 2*said && said < 50) {
+			if n := math.Round(float64(t.tallies[what][in.horizon])); n >= firstLook && n > 2*said && said < 50 {
 				r.words, said = fmt.Sprintf(nouns.Replace(in.words), int(n)), n
 			}
 		}

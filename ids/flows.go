@@ -14,7 +14,7 @@ const (
 	settleAfter = 400 * time.Millisecond
 	maxWaiting  = 1 << 15
 	// A flood may be a single flow, so an attempt that goes on sending makes further steps.
-	packetsPerStep, maxPacketsPerStep = 8, 256
+	packetsPerStep, maxPacketsPerStep = 8, 64
 	lowHopLimit                       = 3
 	nearbyAddresses                   = 1024
 )
@@ -44,7 +44,7 @@ func (d *Detector) Packet(p *flow.Packet) {
 			d.addConnection(d.tracks[Connections].get(sourceKey(c.Src), c.Src, d.now), c)
 		}
 	case c.settled:
-		if c.isAttempt() && c.packets-c.counted >= min(max(packetsPerStep, c.counted/4), maxPacketsPerStep) {
+		if c.isAttempt() && c.packets-c.counted >= min(max(packetsPerStep, c.counted/8), maxPacketsPerStep) {
 			d.addAttempt(c)
 		}
 	case c.answered || c.packets >= 2*packetsPerStep:
@@ -104,7 +104,7 @@ func (d *Detector) underAlert(c *contact) bool {
 
 func (d *Detector) await(c *contact) {
 	if len(d.waiting) >= maxWaiting {
-		d.settleOldest()
+		d.settle(d.nextWaiting())
 	}
 	c.due = d.now.Add(settleAfter)
 	d.waiting = append(d.waiting, c)
@@ -112,15 +112,22 @@ func (d *Detector) await(c *contact) {
 
 func (d *Detector) settleUntil(now flow.Time) {
 	for len(d.waiting) > 0 && d.waiting[0].due <= now {
-		d.now = max(d.now, d.waiting[0].due)
-		d.settleOldest()
+		c := d.nextWaiting()
+		d.now = max(d.now, c.due)
+		// The server has answered, so the client may just be far away: a satellite link takes this long.
+		if !c.settled && !c.socket && c.state == flow.S1 && !c.reprieved {
+			c.reprieved = true
+			d.await(c)
+		} else {
+			d.settle(c)
+		}
 	}
 }
 
-func (d *Detector) settleOldest() {
+func (d *Detector) nextWaiting() *contact {
 	c := d.waiting[0]
 	d.waiting[0], d.waiting = nil, d.waiting[1:]
-	d.settle(c)
+	return c
 }
 
 // settle enters a contact in its source's history, once.

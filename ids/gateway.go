@@ -117,8 +117,8 @@ type Request struct {
 
 	Path       uint64 // a hash of the host and path
 	Credential uint64 // a hash of the name and password that it offered, or 0
-	Bearer     bool   // it offered a token, which expires but cannot be guessed
 	Writes     bool   // its method is not GET, HEAD or OPTIONS
+	Form       bool   // it seems to send a password in its body
 
 	Status       int
 	Refused      bool // the gateway turned it away for want of a session
@@ -134,15 +134,28 @@ func Describe(r *http.Request) Request {
 		Path:   maphash.Comparable(requestSeed, [2]string{r.Host, r.URL.Path}),
 		Writes: r.Method != http.MethodGet && r.Method != http.MethodHead && r.Method != http.MethodOptions,
 	}
-	if authorization := r.Header.Get("Authorization"); authorization != "" {
-		scheme, secret, _ := strings.Cut(authorization, " ")
-		if strings.EqualFold(scheme, "Basic") {
-			request.Credential = maphash.String(requestSeed, secret) | 1
-		} else {
-			request.Bearer = true
-		}
+	// Tokens are left out: they expire, but nobody guesses one.
+	if scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Basic") {
+		request.Credential = maphash.String(requestSeed, secret) | 1
+	} else if scheme == "" && request.Writes {
+		request.Form = isSignInForm(r)
 	}
 	return request
+}
+
+// isSignInForm tells a form with a password from a page that polls with POST after its session has ended.
+func isSignInForm(r *http.Request) bool {
+	path := strings.ToLower(r.URL.Path)
+	if strings.Contains(path, "refresh") {
+		return false
+	}
+	for _, word := range [...]string{"login", "logon", "log-in", "signin", "sign-in", "sign_in", "passw", "authenticate"} {
+		if strings.Contains(path, word) {
+			return true
+		}
+	}
+	byScript := r.Header.Get("Sec-Fetch-Dest") == "empty" || r.Header.Get("X-Requested-With") != ""
+	return strings.HasSuffix(path, "/auth") || !byScript && strings.HasPrefix(r.Header.Get("Content-Type"), "application/x-www-form-urlencoded")
 }
 
 // Request reports a finished request. One with a session counts against that session and not its address.
@@ -209,5 +222,5 @@ func (r *Request) isGuess(t *track) bool {
 	case r.Credential != 0:
 		return t.seen.isNew(tallyGuesses, r.Credential)
 	}
-	return r.Writes && !r.Refused && !r.Bearer
+	return r.Form && !r.Refused
 }

@@ -39,9 +39,8 @@ type Judge interface {
 // A look costs as much as some dozens of packets, so a track earns them more slowly as it grows.
 const (
 	firstLook      = 6 // steps
-	minStride      = 4
+	minStride      = 2
 	maxStride      = 256
-	confirmStride  = 3
 	corroboration  = 2 // hostile verdicts in a row, each on newer evidence, that raise an alert
 	alertedPause   = 2 * time.Second
 	watchFrom      = 16 // open connections from which time alone earns a look
@@ -56,12 +55,12 @@ func (t *track) stride() int {
 	recent := int(t.tallies[tallyEvents][lastHalfMinute])
 	switch {
 	case t.streak > 0:
-		return min(max(confirmStride, recent/16), maxStride)
-	case t.evidence == Attempts:
-		return min(max(minStride, recent/4), maxStride)
+		return min(max(minStride, recent/16), maxStride)
+	case !t.evidence.Unforgeable():
+		return min(max(minStride, min(t.steps/6, 8), recent/5), maxStride)
 	}
 	// Nothing else is told from a handful of steps, and most tracks never have more.
-	return min(max(2*minStride, recent/3), maxStride)
+	return min(max(4*minStride, recent/3), maxStride)
 }
 
 // consider looks at a track that has just grown, if that is due.
@@ -69,11 +68,11 @@ func (d *Detector) consider(t *track) {
 	if t.steps < firstLook || t.steps < watchFrom && (t.evidence == Connections || t.evidence == Crowd) {
 		return
 	}
-	if t.alert.live() && t.streak > 0 {
-		if d.now.Sub(t.lookedAt) >= alertedPause {
-			d.look(t)
-		}
-	} else if t.credit >= t.stride() {
+	due := t.credit >= t.stride()
+	if t.alert.live() {
+		due = d.now.Sub(t.lookedAt) >= alertedPause || due && t.streak < corroboration
+	}
+	if due {
 		d.look(t)
 	}
 }
@@ -83,6 +82,7 @@ func (d *Detector) watch() {
 	for _, t := range d.watched {
 		if len(t.open) >= watchFrom && d.now.Sub(t.lookedAt) >= t.patience {
 			t.fade(d.now)
+			t.patience = min(2*t.patience, maxPatience)
 			d.look(t)
 		}
 	}
@@ -100,14 +100,16 @@ func (d *Detector) look(t *track) {
 	}
 	verdict := d.judge.Judge(&d.current)
 
-	t.patience = min(2*t.patience, maxPatience)
-	if t.patience == 0 || verdict.LogOdds > uneasyLogOdds || len(t.open) > t.openThen+t.openThen/4 {
+	if verdict.LogOdds > uneasyLogOdds || len(t.open) > t.openThen+t.openThen/4 {
 		t.patience = minPatience
 	}
 	t.credit, t.lookedAt, t.openThen = 0, d.now, len(t.open)
 
 	if !verdict.Hostile {
 		t.streak = 0
+		if t.alert.live() && verdict.LogOdds > 0 {
+			t.alert.prolong(t, d.now)
+		}
 		if !t.alert.live() && d.now.Sub(t.runStart) > longestCalmRun {
 			t.runStart, t.runCount = t.step(0).at, min(t.runCount, len(t.history))
 		}

@@ -12,7 +12,8 @@ import (
 // What a live model's file must say of itself.
 const (
 	ModelKind      = "live"
-	AlertThreshold = "alert" // the probability from which a verdict is hostile
+	AlertThreshold = "alert" // the probability from which a verdict on forgeable evidence is hostile
+	BanThreshold   = "ban"   // the same for evidence that may lead to a ban
 )
 
 //go:embed live.model
@@ -20,9 +21,9 @@ var embeddedFile []byte
 
 // Model is the live model. It is safe for concurrent use.
 type Model struct {
-	network   *bilstm.Model
-	threshold float64 // as log odds
-	scorers   sync.Pool
+	network    *bilstm.Model
+	thresholds [evidenceCount]float64 // as log odds
+	scorers    sync.Pool
 }
 
 // EmbeddedModel returns the model that ships in the program.
@@ -54,14 +55,21 @@ func LoadModel(path string) (*Model, error) {
 
 // NewModel checks that a network is a live model. The network must not change while the model is in use.
 func NewModel(network *bilstm.Model) (*Model, error) {
-	if err := network.Expect(ModelKind, InputNames(), ClassNames(), AlertThreshold); err != nil {
+	if err := network.Expect(ModelKind, InputNames(), ClassNames(), AlertThreshold, BanThreshold); err != nil {
 		return nil, err
 	}
-	p := network.Thresholds[AlertThreshold]
-	if !(0 < p && p < 1) {
-		return nil, fmt.Errorf("the alert threshold is %v, which is not a probability between 0 and 1", p)
+	m := &Model{network: network}
+	for e := range evidenceCount {
+		name := AlertThreshold
+		if e.Unforgeable() {
+			name = BanThreshold
+		}
+		p := network.Thresholds[name]
+		if !(0 < p && p < 1) {
+			return nil, fmt.Errorf("the %s threshold is %v, which is not a probability between 0 and 1", name, p)
+		}
+		m.thresholds[e] = math.Log(p / (1 - p))
 	}
-	m := &Model{network: network, threshold: math.Log(p / (1 - p))}
 	m.scorers.New = func() any { return network.NewScorer() }
 	return m, nil
 }
@@ -95,7 +103,7 @@ func (m *Model) Judge(look *Look) Verdict {
 		sum += math.Exp(float64(logits[i] - logits[best]))
 	}
 	logOdds := float64(logits[best]-logits[0]) + math.Log(sum)
-	return Verdict{Kind: kinds[best].kind, LogOdds: logOdds, Hostile: logOdds >= m.threshold}
+	return Verdict{Kind: kinds[best].kind, LogOdds: logOdds, Hostile: logOdds >= m.thresholds[look.Evidence]}
 }
 
 var kindsByEvidence = func() (numbers [evidenceCount][]int) {

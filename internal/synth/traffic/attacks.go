@@ -61,7 +61,7 @@ func (a *author) scannedPorts() func() uint16 {
 }
 
 func (a *author) scanRate() float64 {
-	return pick(a, a.between(0.003, 1), a.between(0.5, 100), a.between(50, 50000))
+	return pick(a, a.between(0.01, 1), a.between(0.5, 100), a.between(50, 50000))
 }
 
 func (a *author) probeFlags() flow.Flags {
@@ -72,13 +72,13 @@ func tcpScan(a *author) {
 	flags, from, port, next := a.probeFlags(), a.sourcePorts(), a.scannedPorts(), a.pace(0, a.scanRate())
 	closed, open := pick(a, refused, refused, dropped), pick(a, 0, 0.01, 0.1, 0.25)
 	connects, fragments, again := flags == syn && a.chance(0.35), a.chance(0.15), closed == dropped && a.chance(0.5)
-	hosts, size, evident := pick(a, 1, 1, 1, a.count(2, 8)), pick(a, 0, 0, 0, a.count(1, 200)), 10
+	hosts, size, evident := pick(a, 1, 1, 1, a.count(2, 8)), pick(a, 0, 0, 0, a.count(1, 200)), 8
 	if flags == syn && !connects && a.chance(0.15) { // a source port that firewalls trust
 		trusted := endpoint(a.client, pick[uint16](a, 20, 53, 80, 443))
 		from = func() netip.AddrPort { return trusted }
 	}
-	if a.chance(0.04) { // dressed as a traceroute
-		a.hops, evident = 2, 300
+	if flags == syn && a.chance(0.06) { // dressed as a traceroute
+		a.hops, evident = 2, 100
 	}
 	for i := range a.count(evident*5/2, 500+evident) {
 		to := port()
@@ -127,17 +127,23 @@ func udpScan(a *author) {
 const answeredSweep = 40
 
 func hostSweep(a *author) {
-	order, probe, from, next := a.IntN(6), a.IntN(6), a.sourcePorts(), a.pace(0, max(0.02, a.scanRate()))
-	alive, absent, evident := pick(a, 0, 0.03, 0.15, 0.4, 1), pick(a, dropped, dropped, refused), 12
+	order, probe, from, rate := a.IntN(6), a.IntN(6), a.sourcePorts(), max(0.02, a.scanRate())
+	alive, absent, evident := pick(a, 0, 0.03, 0.15, 0.4, 1), pick(a, dropped, dropped, refused), 8
 	size, flags, span := pick(a, 0, 8, 56, a.count(1, 100)), pick(a, syn, syn, syn, ack), pick(a, 256, 256, 1024)
 	if order == 0 { // across the whole internet
-		alive, absent, evident = min(alive, 0.03), dropped, 130
+		alive, absent, evident, rate = min(alive, 0.03), dropped, 130, max(rate, 1)
+	} else if alive == 1 && probe == 3 && a.view != Replay {
+		alive = 0.4 // a gateway judges completed connections only to itself
 	} else if alive == 1 && (probe < 2 || probe == 3) {
 		evident = answeredSweep
+	}
+	if alive == 0.4 || probe == 4 && order > 0 || alive == 0.15 {
+		evident = 20
 	}
 	if probe == 4 && alive == 1 {
 		alive = 0.4 // a UDP service that answers everywhere leaves no failures to judge
 	}
+	next := a.pace(0, rate)
 	for i := range a.count(evident*5/2, 400+evident*2) {
 		host := neighbour(a.server, i)
 		if order == 0 {
@@ -172,20 +178,24 @@ func hostSweep(a *author) {
 func flood(protocol flow.Protocol, forged bool) func(*author) {
 	return func(a *author) {
 		outcome, size := pick(a, answered, answered, refused, dropped), pick(a, 0, 0, a.count(1, 1400))
-		flags, retries := pick(a, syn, syn, syn, syn, syn, ack, a.probeFlags()), a.IntN(2)*a.IntN(2)
+		flags, retries := pick(a, syn, syn, syn, syn, syn, ack, a.probeFlags()), pick(a, 0, 0, 1)
 		from := a.sourcePorts()
 		first := from()
 		fixed := first == from()
-		slowest, evident := 60.0, 55
+		slowest, evident := 60.0, 90
 		switch {
 		case forged:
 			slowest, evident = 150, 120
 		case protocol == tcp && flags == syn && outcome == answered && !fixed:
 			slowest, evident = 9, 30
 		case protocol == udp && fixed && size >= 30: // only its rate tells it from a stream
-			slowest, evident = max(1500, float64(size)*12), 900
+			if slowest, evident = 600, 350; size > 700 {
+				slowest, evident = 5000, 500
+			}
 		case protocol == udp:
-			slowest = 90
+			slowest, evident = 100, 110
+		case protocol == icmp:
+			evident = 55
 		}
 		if protocol == udp {
 			outcome = min(outcome, refused)
@@ -241,7 +251,10 @@ func connectionFlood(a *author) {
 // hoarding opens connections and keeps them: silent, after a TLS handshake, or after one request.
 func hoarding(a *author) {
 	style := pick(a, 0, 0, 0, 1, 2)
-	evident := []int{90, 180, 450}[style]
+	evident := []int{75, 90, 450}[style]
+	if style == 1 && a.view == Replay { // packets do not tell a handshake from a request
+		evident = 450
+	}
 	total := a.count(evident*5/4, 1200)
 	next, hold := a.pace(0, a.between(10, 10000)), a.between(8, 120)
 	a.tls = style == 1 || a.tls
@@ -310,7 +323,7 @@ func slow(kind ids.Kind, body bool) func(*author) {
 }
 
 func requestFlood(a *author) {
-	rate, paths := a.between(450, 60000), pick[uint64](a, 1, 1, 5, 1<<40)
+	rate, paths := a.between(350, 60000), pick[uint64](a, 1, 1, 5, 1<<40)
 	request := pick(a, served(0), served(0), turnedAway(0, 401), turnedAway(0, 302), failed(0, 404), failed(0, 503))
 	if request.Status != http.StatusOK {
 		paths = min(paths, 5) // or it would be path hunting
@@ -323,16 +336,16 @@ func requestFlood(a *author) {
 	if a.chance(0.7) {
 		connections := a.count(1, 200)
 		a.rtt, a.loss = min(a.rtt, float64(connections)/rate/2), 0
-		for i, at := range a.keepCalling("", connections, a.count(3500, 20000), rate, outcome) {
-			a.act(at, i, 1900)
+		for i, at := range a.keepCalling("", connections, a.count(2500, 12000), rate, outcome) {
+			a.act(at, i, 1300)
 		}
 		return
 	}
 	next := a.pace(0, min(rate, 15000))
-	for i := range a.count(3000, 4000) {
+	for i := range a.count(2200, 3000) {
 		l := a.dial(next(), a.service(), "")
 		l.call(outcome(), 300)
-		a.act(l.now, i, 1900)
+		a.act(l.now, i, 1300)
 		l.hangUp()
 	}
 }
@@ -341,6 +354,8 @@ func requestFlood(a *author) {
 func (a *author) tryAll(total, evident int, rate float64, session string, request func() []ids.Request) {
 	a.script.Truth.Session = session
 	next, links, keep := a.pace(0, rate), make([]*link, a.count(1, 40)), a.chance(0.5)
+	most := float64(len(links)) / rate / 4 // or the line, not the tool, would set the rate
+	a.rtt, a.think = min(a.rtt, most), min(a.think, most)
 	for i := range total {
 		at, slot := next(), &links[i%len(links)]
 		if *slot == nil {
@@ -365,7 +380,7 @@ func passwordGuessing(a *author) {
 	}
 	status := pick(a, 401, 401, 403)
 	a.tryAll(a.count(45, 500), 20, a.between(0.05, 3000), session, func() []ids.Request {
-		guess := ids.Request{Path: 1, Status: status, Writes: style != 1, FailedSignIn: style == 0}
+		guess := ids.Request{Path: 1, Status: status, Writes: style != 1, Form: style == 2, FailedSignIn: style == 0}
 		if style == 1 {
 			guess.Credential = a.Uint64()
 		}
@@ -374,12 +389,12 @@ func passwordGuessing(a *author) {
 }
 
 func pathHunting(a *author) {
-	miss, evident, session := failed(0, pick(a, 404, 404, 404, 403)), 60, a.session(0.3)
+	miss, evident, slowest, session := failed(0, pick(a, 404, 404, 404, 403)), 60, 0.7, a.session(0.3)
 	if session == "" && a.chance(0.45) {
-		miss, evident = turnedAway(0, pick(a, 401, 302)), 190
+		miss, evident, slowest = turnedAway(0, pick(a, 401, 302)), 260, 4
 	}
 	found := pick(a, 0, 0.01, 0.08)
-	a.tryAll(a.count(evident*2, 1500), evident, a.between(0.3, 20000), session, func() []ids.Request {
+	a.tryAll(a.count(evident*2, 1500), evident, a.between(slowest, 20000), session, func() []ids.Request {
 		request := miss
 		if a.chance(found) {
 			request = failed(0, pick(a, 200, 301, 403, 400))

@@ -21,6 +21,7 @@ type author struct {
 	vantage        float64 // the share of the round trip that lies between the sensor and the server
 	think          float64 // the server's usual time to answer
 	loss           float64
+	stamina        int // some sources go on for many times as long, so that their counts level off
 	hops           uint8
 	oneSided       bool // the sensor misses everything that is sent to the client
 	lastPort       uint16
@@ -34,7 +35,13 @@ func newAuthor(script *Script, view View, seed uint64) *author {
 	a.client, a.server = a.address(v6), a.address(v6)
 	a.tls = a.chance(0.7)
 	a.port = pick[uint16](a, 80, 443, 443, 8080, 8443, uint16(1024+a.IntN(64000)))
-	a.rtt = pick(a, a.between(10e-6, 200e-6), a.between(200e-6, 5e-3), a.between(5e-3, 0.15), a.between(0.02, 0.7))
+	a.rtt = pick(a, a.between(10e-6, 200e-6), a.between(200e-6, 5e-3), a.between(5e-3, 0.15), a.between(0.02, 0.3))
+	if a.chance(0.02) { // by satellite
+		a.rtt, a.vantage = 0.6, 0.01
+	}
+	if a.stamina = 1; a.chance(0.04) {
+		a.stamina = 8
+	}
 	a.vantage = pick(a, 0.01, 0.01, 0.99, a.Float64())
 	a.think = a.between(50e-6, 0.2)
 	a.loss = pick(a, 0, 0, 0, a.between(0.001, 0.08))
@@ -111,7 +118,7 @@ func (a *author) anyPort() uint16 { return uint16(1024 + a.IntN(64000)) }
 
 // session returns a new session's ID with probability p, and otherwise none.
 func (a *author) session(p float64) string {
-	if !a.chance(p) {
+	if !a.chance(p) || a.view == Replay {
 		return ""
 	}
 	return strconv.FormatUint(a.Uint64(), 36)

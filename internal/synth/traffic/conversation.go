@@ -192,6 +192,10 @@ func (l *link) knock(flags flow.Flags, payload int, outcome fate, retries int) {
 		l.segment(toClient, syn|ack, 0)
 		if l.reachClient(); retries == 0 {
 			l.segment(toServer, rst, 0)
+		} else if l.chance(0.3) { // nobody is there, and the server asks again
+			l.seq[toClient]--
+			l.wait(1)
+			l.segment(toClient, syn|ack, 0)
 		}
 	default:
 		for i := range retries {

@@ -42,7 +42,7 @@ func workstation(a *author) {
 	if works == 0 {
 		hosts = hosts[:min(len(hosts), 70)]
 	}
-	a.oneSided = a.chance(0.08)
+	a.oneSided, a.vantage = a.chance(0.08), 0.99
 	a.resume(hosts[:pick(a, 0, a.IntN(min(len(hosts), 60)))])
 	resolver, at := endpoint(a.stranger(), 53), 0.0
 	for range a.count(1, 6) {
@@ -96,12 +96,25 @@ func peer(a *author) {
 	next, works := a.pace(0, a.between(0.2, 60)), 0.15+0.8*a.Float64()
 	socket, overTCP, ports := a.ephemeral(), pick(a, 0, 0.3, 1), pick(a, 1, 1, 1, 5)
 	usual := pick(a, 0, 0.3, 0.9)
-	for range a.count(10, 500) {
+	// An operator's own relays lie in a few blocks of addresses, and listen on a narrow range of ports.
+	blocks, lowest, span := make([]netip.Addr, pick(a, 0, a.count(3, 12))), a.anyPort(), a.count(15, 300)
+	for i := range blocks {
+		blocks[i], usual = a.stranger(), min(usual, 0.3)
+	}
+	if usual < 0.9 && a.chance(0.3) {
+		works = 0
+	}
+	for range a.count(10, 500) * a.stamina {
 		host, outcome := a.stranger(), a.fateOf(works, pick(a, dropped, dropped, refused))
+		if len(blocks) > 0 {
+			host, ports = neighbour(pick(a, blocks...), a.IntN(40)), 1
+		}
 		for range a.count(1, ports) {
 			to := endpoint(host, a.anyPort())
 			if a.chance(usual) {
 				to = endpoint(host, a.port)
+			} else if len(blocks) > 0 {
+				to = endpoint(host, lowest+uint16(a.IntN(span)))
 			}
 			if a.chance(overTCP) {
 				a.attempt(next(), to, outcome)
@@ -148,7 +161,7 @@ func outboundServer(a *author) {
 	for i := range hosts {
 		hosts[i] = a.stranger()
 	}
-	for range a.count(50, pick(a, 600, 2500)) {
+	for range a.count(50, pick(a, 600, 2500)) * a.stamina {
 		to, outcome := endpoint(pick(a, hosts...), a.port), a.fateOf(works, pick(a, dropped, dropped, refused))
 		if overUDP {
 			a.udp(next(), to).query(a.count(28, 300), outcome)
@@ -174,7 +187,7 @@ func strayReplies(a *author) {
 		shapes = []flow.Flags{pick(a, shapes...)}
 	}
 	anywhere, outcome := a.chance(0.4), pick(a, dropped, dropped, refused)
-	for range a.count(10, 600) {
+	for range a.count(10, 600) * a.stamina {
 		to := endpoint(pick(a, clients...), a.ephemeral().Port())
 		if anywhere { // behind address translation
 			to = endpoint(to.Addr(), a.anyPort())
@@ -193,7 +206,7 @@ func strayReplies(a *author) {
 
 // deadPort keeps trying a service that is down, on one port or a few.
 func deadPort(a *author) {
-	targets := make([]netip.AddrPort, pick(a, 1, 1, 1, a.count(2, 6)))
+	targets := make([]netip.AddrPort, pick(a, 1, 1, 1, a.count(2, 5), 5))
 	manyHosts := a.chance(0.4)
 	for i := range targets {
 		if targets[i] = endpoint(a.server, pick(a, a.anyPort(), uint16(1+a.IntN(1023)))); manyHosts {
@@ -201,10 +214,13 @@ func deadPort(a *author) {
 		}
 	}
 	outcome, overUDP, retries := pick(a, refused, refused, dropped), a.chance(0.2), pick(a, 0, 1, 2, 5)
-	rate, together := a.between(0.02, 20), pick(a, 1, 1, a.count(2, 36))
-	next := a.pace(0, min(rate/float64(together), max(0.2, 4/float64(together*together)*rate)))
-	for round := range max(1, a.count(8, 700)/together) {
+	rate, together := a.between(0.02, 20), pick(a, 1, 1, a.count(2, 60))
+	next, period := a.pace(0, rate), max(float64(together)/rate, float64(together)/8)
+	for round := range max(1, a.count(8, 700)*a.stamina/together) {
 		at := next()
+		if together > 1 { // a pool or a page, which fails all at once and then backs off
+			at = float64(round) * period
+		}
 		for i := range together {
 			to := targets[(round+i)%len(targets)]
 			if at += a.between(2e-5, 5e-3); overUDP {
@@ -223,8 +239,8 @@ func deadPort(a *author) {
 func pinger(a *author) {
 	hosts, works := pick(a, 1, 1, a.count(2, 24)), pick(a, 1, 1, 0.9, 0)
 	rate, size, fresh, local := a.between(0.02, 12), pick(a, 56, 32, a.count(8, 1472)), a.chance(0.4), a.chance(0.6)
-	rounds := a.count(5, 1200/hosts)
-	if hosts > 6 {
+	rounds := a.count(5, 1200/hosts) * a.stamina
+	if hosts > 5 {
 		works, rate = max(works, 0.85), min(rate, 1)
 	} else if hosts == 1 && a.chance(0.2) {
 		rate, rounds, fresh = a.between(10, 100), a.count(5, 40), false
@@ -277,7 +293,7 @@ func sender(a *author) {
 	to, outcome := endpoint(a.server, a.anyPort()), pick(a, dropped, dropped, dropped, refused)
 	if a.chance(0.4) { // a socket for each message
 		next := a.pace(0, a.between(0.1, 40))
-		for range a.count(20, 1200) {
+		for range a.count(20, 1200) * a.stamina {
 			a.udp(next(), to).query(a.count(20, 900), outcome)
 		}
 		return
@@ -290,16 +306,21 @@ func sender(a *author) {
 	if feedback > 0 { // a tunnel or an upload
 		rate = a.between(50, 50000)
 	}
-	for range pick(a, 1, 1, 2, 4) {
-		l, next := a.udp(0, to), a.pace(0, rate)
-		for i := range a.count(100, 5000) {
+	streams, packets := pick(a, 1, 1, 2, 4), a.count(100, 5000)
+	if rate /= float64(streams); a.chance(0.25) { // a telephone exchange: a port for each call
+		streams, packets, size, rate = a.count(4, 40), a.count(60, 300), pick(a, 32, 172, 252), 50
+	}
+	for stream := range streams {
+		start := float64(stream) * a.between(0.01, 3)
+		l, next := a.udp(start, endpoint(a.server, to.Port()+2*uint16(stream))), a.pace(start+2*a.rtt, rate)
+		if feedback > 0 {
+			l.query(size, answered)
+		}
+		for range packets {
 			l.now = next()
 			length, result := size, a.fateOf(feedback, dropped)
 			if varied {
 				length = size/2 + a.IntN(size/2)
-			}
-			if feedback > 0 && i == 0 {
-				result = answered
 			}
 			l.query(length, result)
 		}
@@ -313,7 +334,7 @@ func fileTransfer(a *author) {
 	next, port, works := a.pace(0.1, a.between(0.1, 50)), a.anyPort(), pick(a, 1, 1, 0.95)
 	files := a.count(5, 300)
 	if a.chance(0.15) {
-		files, works = a.count(2, 7), 0
+		files, works = a.count(2, 6), 0
 	}
 	for range files {
 		control.now = max(control.now, next())
@@ -338,8 +359,8 @@ func crowd(a *author) {
 		rate = a.between(0.5, 40)
 	}
 	next, v6 := a.pace(0, rate), a.client.Is6()
-	a.oneSided = !overUDP && a.chance(0.15)
-	for range a.count(30, 900) {
+	a.oneSided, a.rtt = !overUDP && a.chance(0.15), min(a.rtt, 0.25)
+	for range a.count(30, 900) * a.stamina {
 		a.client = a.address(v6)
 		at, outcome := next(), a.fateOf(works, failure)
 		switch {

@@ -16,7 +16,7 @@ type Truth struct {
 	Covered bool // ordinary people share its address
 
 	// After this many flows or requests, which it has made by Evident, the attack is beyond doubt.
-	// With little more than half as many, it has done no more than ordinary clients do.
+	// With half as many, it has done no more than ordinary clients do.
 	Enough              int
 	Start, Evident, End time.Duration
 }
@@ -44,7 +44,7 @@ func (t *Truth) Label(look *ids.Look) (ids.Kind, bool) {
 		progress = now
 	}
 	switch {
-	case look.Count <= enough*6/10, latest > t.End+forgiven:
+	case look.Count <= enough/2, latest > t.End+forgiven:
 		return ids.Ordinary, true
 	case look.Count >= enough && progress >= t.Evident && progress <= t.End && now <= t.End+time.Second:
 		return t.Kind, true

@@ -81,7 +81,7 @@ func (a *author) arrive(at float64, failures int) float64 {
 
 func browser(a *author) {
 	at, session := 0.0, a.session(0.5)
-	if session != "" {
+	if session != "" || a.view == Replay {
 		at = a.arrive(0, pick(a, 0, 0, 1, 2))
 	}
 	a.visit(at, session, a.count(1, 12), a.count(5, 400))
@@ -103,13 +103,13 @@ func office(a *author) {
 func apiClient(a *author) {
 	session, rate := a.session(0.5), a.between(0.05, 120)
 	calls := min(a.count(20, 2500), 30+int(rate*900))
-	if session != "" && a.view != Replay {
+	if session != "" {
 		rate = a.between(1, 8000)
 	} else if a.view == Replay {
 		rate = a.between(0.05, 300)
 	}
 	next, outcome := a.pace(0, rate), a.outcomes()
-	for range calls {
+	for range calls * a.stamina {
 		l := a.dial(next(), a.service(), session)
 		l.call(outcome(), a.count(100, 3000))
 		l.hangUp()
@@ -123,9 +123,6 @@ func (a *author) outcomes() func() ids.Request {
 	failure, share := pick(a, 404, 404, 400, 403, 409, 429, 500, 502, 503), pick(a, 0, 0, a.between(0.01, 0.6))
 	if (failure >= 429 || paths < 12) && a.chance(0.2) {
 		share = 1
-	}
-	if failure == http.StatusForbidden {
-		writes = 0
 	}
 	password := pick(a, 0, 0, a.Uint64())
 	return func() ids.Request {
@@ -147,6 +144,9 @@ func quickConnections(a *author) {
 	} else if a.chance(0.15) { // each call makes a new pool, which keeps its connection
 		total, linger = min(total, 330), a.between(1, 90)
 	}
+	if total > 350 {
+		calls = min(calls, 1)
+	}
 	outcome, status := a.outcomes(), pick(a, 0, 0, 0, 401, 302)
 	for i := range total {
 		l := a.dial(workers[i%len(workers)], a.service(), session)
@@ -165,25 +165,29 @@ func quickConnections(a *author) {
 
 // busyClient is a signed-in program that calls as fast as the service answers.
 func busyClient(a *author) {
-	a.keepCalling(a.session(1), a.count(1, 1000), a.count(1000, 30000), a.between(100, 80000), a.outcomes())
+	connections, rate := a.count(1, 1000), a.between(100, 80000)
+	a.keepCalling(a.session(1), connections, max(a.count(1000, 20000), 6*connections), rate, a.outcomes())
 }
 
 // crawler reads a public site, or mirrors a package repository, at a civil rate.
 func crawler(a *author) {
 	rate := a.between(0.5, 120)
-	a.keepCalling("", a.count(1, 32), min(a.count(100, 8000), int(rate*900)), rate, a.outcomes())
+	a.keepCalling("", a.count(1, 32), min(a.count(100, 8000), int(rate*900))*a.stamina, rate, a.outcomes())
 }
 
 // keepCalling spreads calls over kept-alive connections, and returns their times.
 func (a *author) keepCalling(session string, connections, calls int, rate float64, outcome func() ids.Request) []float64 {
 	links, times := make([]*link, connections), make([]float64, calls)
+	ramp := pick(a, 50e-6, 1/rate)
 	for i := range links {
-		links[i] = a.dial(float64(i)*50e-6, a.service(), session)
+		links[i] = a.dial(float64(i)*ramp, a.service(), session)
 	}
 	next := a.pace(links[0].now, rate)
 	for i := range calls {
 		l := links[i%connections]
-		l.now = max(l.now, next())
+		if at := next(); i >= connections { // a connection is opened because there is a call to make
+			l.now = max(l.now, at)
+		}
 		if i < 2*connections || i%32 == 0 {
 			l.ask(a.count(40, 400))
 			l.reply(a.count(100, 1400))
@@ -200,9 +204,9 @@ func (a *author) keepCalling(session string, connections, calls int, rate float6
 // dashboards are screens whose sessions ran out overnight, and that keep polling.
 func dashboards(a *author) {
 	screens, period := a.count(1, 120), a.between(0.5, 60)
-	panels := min(a.count(1, 30), max(1, int(200*period/float64(screens))))
-	rounds := min(max(4, a.count(300, 6000)/(screens*panels)), int(3600/period))
-	status, own, writes := pick(a, 401, 401, 302), a.chance(0.4) && screens*panels <= 130, a.chance(0.3)
+	panels := min(a.count(1, 30), max(1, int(min(200*period, 800)/float64(screens))))
+	rounds := min(max(4, a.count(300, 6000)/(screens*panels)), int(3600/period)) * a.stamina
+	status, own, writes := pick(a, 401, 401, 302), a.chance(0.4) && screens*panels <= 200, a.chance(0.3)
 	upstream, keepAlive, spread := a.chance(0.2), a.chance(0.7), pick(a, 0.01, period, period)
 	for screen := range screens {
 		start := spread * a.Float64()
@@ -219,7 +223,7 @@ func dashboards(a *author) {
 					request.Path += uint64(screen) << 8
 				}
 				if request.Writes = writes; upstream { // it is the service's own token that has expired
-					request.Status, request.Refused, request.Bearer = http.StatusUnauthorized, false, true
+					request.Status, request.Refused = http.StatusUnauthorized, false
 				}
 				l.call(request, 250)
 			}
@@ -233,7 +237,7 @@ func dashboards(a *author) {
 
 // expiredPage is a page that asks for all its pictures after the session has ended.
 func expiredPage(a *author) {
-	l, pictures, status := a.dial(0, a.service(), ""), a.count(10, 130), pick(a, 401, 302)
+	l, pictures, status := a.dial(0, a.service(), ""), a.count(10, 200), pick(a, 401, 302)
 	missing := a.chance(0.3)
 	for range a.count(1, 5) {
 		for picture := range pictures {
@@ -250,6 +254,18 @@ func expiredPage(a *author) {
 	l.hangUp()
 }
 
+// staleLinks asks now and then, for hours, for something new that is gone or needs a session.
+func staleLinks(a *author) {
+	request, rate := turnedAway(0, pick(a, 401, 302)), a.between(0.02, 1)
+	if a.chance(0.4) {
+		request, rate = failed(0, pick(a, 404, 403)), a.between(0.005, 0.15)
+	}
+	a.keepCalling("", a.count(1, 4), min(a.count(50, 1500), int(rate*10000)), rate, func() ids.Request {
+		request.Path++
+		return request
+	})
+}
+
 // forgetful mistypes a password a few times, or leaves a program polling with an old one.
 func forgetful(a *author) {
 	if a.chance(0.4) {
@@ -264,7 +280,7 @@ func forgetful(a *author) {
 	form, session := passwords > 6 && a.chance(0.5), a.session(0.3)
 	for range attempts {
 		l := a.dial(next(), a.service(), session)
-		request := ids.Request{Path: 1, Status: http.StatusUnauthorized, Writes: form}
+		request := ids.Request{Path: 1, Status: http.StatusUnauthorized, Writes: form, Form: form}
 		if !form {
 			request.Credential = 1 + uint64(a.IntN(passwords))
 		}
@@ -282,7 +298,7 @@ func healthCheck(a *author) {
 	}
 	next, backends := a.pace(0, rate), pick(a, 1, 1, a.count(2, 16))
 	probe := pick(a, served(1), served(1), turnedAway(1, 401), failed(1, 404), failed(1, 503))
-	for i := range a.count(30, 900) {
+	for i := range a.count(30, 900) * a.stamina {
 		to := endpoint(neighbour(a.server, i%backends), a.port)
 		switch style {
 		case 0:
@@ -300,7 +316,7 @@ func healthCheck(a *author) {
 // pool keeps connections ready, uses them now and then, and replaces them as they age.
 func pool(a *author) {
 	size, session, life := a.count(4, 150), a.session(0.5), a.between(10, 600)
-	unused, ramp := pick(a, 0, 0, min(1, 50/float64(size))), a.between(1e-4, 0.2)
+	unused, ramp := pick(a, 0, 0, min(1, 35/float64(size))), a.between(1e-4, 0.2)
 	for i := range size * a.count(1, 3) {
 		start := float64(i%size)*ramp + float64(i/size)*life
 		l := a.dial(start, a.service(), session)
