@@ -1,0 +1,51 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/sallyport-gateway/sallyport/ids"
+	"github.com/sallyport-gateway/sallyport/ids/train"
+)
+
+func init() { register("ids", newTrialCommand) }
+
+func newTrialCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "trial [CAPTURE...]",
+		Short: "Measure the live model beside plain thresholds",
+		Long: `Measure the live model beside plain thresholds, on freshly generated sources or on captures.
+
+A capture's sources count as ordinary unless a labels.tsv beside it says otherwise.`,
+		Args: cobra.ArbitraryArgs,
+	}
+	var options train.TrialOptions
+	model := cmd.Flags().String("model", "", "the model to measure (default: the embedded one)")
+	cmd.Flags().IntVar(&options.Ordinary, "ordinary", 10000, "ordinary sources to generate, if no capture is given")
+	cmd.Flags().IntVar(&options.Attacks, "attacks", 2000, "attacks to generate, if no capture is given")
+	cmd.Flags().IntVar(&options.Tuning, "tuning", 4000, "other generated sources, on which the thresholds are tuned")
+	cmd.Flags().Uint64Var(&options.Seed, "seed", 1, "picks the generated sources")
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if min(options.Ordinary, options.Attacks, options.Tuning) < 0 {
+			return usagef("a number of sources cannot be negative")
+		}
+		if len(args) > 0 {
+			options.Ordinary, options.Attacks = 0, 0
+		}
+		if options.Model, err = ids.LoadModel(*model); err != nil {
+			return err
+		}
+		if options.Recordings, err = train.FindRecordings(args); err != nil {
+			return err
+		}
+		report, err := train.Trial(cmd.Context(), options)
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(cmd, report)
+		}
+		return report.Print(cmd.OutOrStdout())
+	}
+	return cmd
+}

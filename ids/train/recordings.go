@@ -1,0 +1,128 @@
+package train
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/netip"
+	"os"
+	"path/filepath"
+
+	fit "github.com/sallyport-gateway/sallyport/bilstm/train"
+	"github.com/sallyport-gateway/sallyport/features/flow"
+	"github.com/sallyport-gateway/sallyport/ids"
+	"github.com/sallyport-gateway/sallyport/ids/capture"
+)
+
+// Recording is real traffic: one capture, or several that follow each other.
+// Its sources are ordinary unless a label says otherwise.
+type Recording struct {
+	Paths  []string
+	Labels Labels
+}
+
+// Name is that of the recording's first file.
+func (r *Recording) Name() string { return filepath.Base(r.Paths[0]) }
+
+// FindRecordings returns one recording for each capture among the paths, which may be folders.
+// A capture takes its labels from a labels.tsv beside it, if there is one.
+func FindRecordings(paths []string) (recordings []Recording, err error) {
+	for _, path := range paths {
+		reader, err := capture.Open([]string{path}, capture.Options{})
+		if err != nil {
+			return nil, err
+		}
+		reader.Close()
+		for _, file := range reader.Files {
+			labels, err := ReadLabels(filepath.Join(filepath.Dir(file), "labels.tsv"))
+			if err != nil && !errors.Is(err, os.ErrNotExist) {
+				return nil, err
+			}
+			recordings = append(recordings, Recording{Paths: []string{file}, Labels: labels.For(file)})
+		}
+	}
+	return recordings, nil
+}
+
+// play runs the recording through a new detector.
+func (r *Recording) play(ctx context.Context, options ids.Options) error {
+	reader, err := capture.Open(r.Paths, capture.Options{})
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	detector, err := ids.New(options)
+	if err != nil {
+		return err
+	}
+	var packet flow.Packet
+	for n := 0; reader.Next(&packet); n++ {
+		if n%4096 == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		detector.Packet(&packet)
+	}
+	detector.Flush()
+	return reader.Err()
+}
+
+// subject is one history in the detector.
+type subject struct {
+	source   netip.Prefix
+	evidence ids.Evidence
+}
+
+func subjectOf(look *ids.Look) subject { return subject{flow.Source(look.Address), look.Evidence} }
+
+// teacher answers looks at a recording from its labels.
+type teacher struct {
+	labels Labels
+	model  *ids.Model
+	looks  map[subject]int
+}
+
+// A label says that a source attacked, but not from when. Its first looks may show nothing yet.
+const doubtfulLooks = 4
+
+// answer returns what a look should be taught as, or false if the labels leave that open.
+func (t *teacher) answer(look *ids.Look) (ids.Kind, bool) {
+	label := t.labels.Of(look.Address, look.Evidence == ids.Crowd)
+	if !label.Hostile() {
+		return ids.Ordinary, true
+	}
+	t.looks[subjectOf(look)]++
+	verdict, kind := t.model.Judge(look), label.Kind
+	if kind == ids.Ordinary { // only the class is given
+		kind = verdict.Kind
+	}
+	return kind, kind.Class() == label.Class && kind.ShowsIn(look.Evidence) && (verdict.Hostile || t.looks[subjectOf(look)] > doubtfulLooks)
+}
+
+func recordedExamples(ctx context.Context, recordings []Recording, model *ids.Model, seed uint64) (all []fit.Example, err error) {
+	const room = 24
+	rng := rand.New(rand.NewPCG(seed, 0x4ec))
+	for _, recording := range recordings {
+		teacher := teacher{recording.Labels, model, map[subject]int{}}
+		samples, order := map[subject]*sample{}, []*sample{}
+		err := recording.play(ctx, ids.Options{Judge: observer(func(look *ids.Look) {
+			kind, ok := teacher.answer(look)
+			if !ok {
+				return
+			}
+			s := samples[subjectOf(look)]
+			if s == nil {
+				s = new(sample)
+				samples[subjectOf(look)], order = s, append(order, s)
+			}
+			s.offer(rng, room, look, kind)
+		})})
+		if err != nil {
+			return nil, fmt.Errorf("reading %s: %w", recording.Name(), err)
+		}
+		for _, s := range order {
+			all = append(all, s.examples...)
+		}
+	}
+	return all, nil
+}

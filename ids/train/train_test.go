@@ -1,0 +1,115 @@
+package train
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/sallyport-gateway/sallyport/ids"
+	"github.com/sallyport-gateway/sallyport/internal/synth/traffic"
+	"github.com/sallyport-gateway/sallyport/internal/testenv"
+)
+
+const recordings = "../../testdata/recordings"
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func outcomesOf(t *testing.T, judge ids.Judge, folder string) (all []Outcome) {
+	for _, recording := range must(FindRecordings([]string{folder})) {
+		all = append(all, must(TryRecording(t.Context(), judge, recording))...)
+	}
+	return all
+}
+
+func TestRealToolsThatTheModelNeverSaw(t *testing.T) {
+	folder := filepath.Join(recordings, "held-out")
+	labels, outcomes := must(ReadLabels(filepath.Join(folder, "labels.tsv"))), outcomesOf(t, must(ids.EmbeddedModel()), folder)
+	for _, label := range labels {
+		i := slices.IndexFunc(outcomes, func(o Outcome) bool { return o.labelLine == label.Line })
+		if i < 0 {
+			t.Errorf("%s is not in %s", label.What, label.Capture)
+		} else if o := outcomes[i]; label.Hostile() && (o.Alerts != 1 || o.Kind != label.Kind) {
+			t.Errorf("%s: %s", label.What, o.Verdict())
+		}
+	}
+	if score := Sum(outcomes); score.FalseAlerts > 0 {
+		t.Errorf("%+v", score)
+	}
+}
+
+func TestPublicCapturesOfOrdinaryTraffic(t *testing.T) {
+	score := Sum(outcomesOf(t, must(ids.EmbeddedModel()), testenv.Data(t, "captures", "benign")))
+	if score.FalseAlerts > 0 || score.Ordinary < 100 {
+		t.Errorf("%+v", score)
+	}
+}
+
+func TestTrainingRepeatsAndLearns(t *testing.T) {
+	options := Options{Seed: 3, Sources: 120, Recordings: must(FindRecordings([]string{filepath.Join(recordings, "training", "scans.pcap.gz")}))}
+	model := must(Live(t.Context(), options))
+	again, outcomes, err := CrossValidated(t.Context(), Options{Seed: 3, Sources: 120}, options.Recordings, 2)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !slices.Equal(model.Network().Weights, again.Network().Weights) {
+		t.Error("the same seed and data gave other weights")
+	}
+	if score := Sum(outcomes); score.Attacks != 5 || score.Caught == 0 {
+		t.Errorf("%+v", score)
+	}
+}
+
+// A site's monitor pings a hundred dead hosts, which is a sweep until the model learns otherwise.
+func TestLearnExcusesAMonitorAndKeepsAttacks(t *testing.T) {
+	sweep, _ := traffic.Named("host-sweep")
+	scan, _ := traffic.Named("tcp-scan")
+	monitor, scanner := sweep.Generate(traffic.Replay, 5), scan.Generate(traffic.Replay, 1)
+	path := filepath.Join(t.TempDir(), "site.pcap")
+	file := must(os.Create(path))
+	defer file.Close()
+	if err := traffic.Merge([]*traffic.Script{monitor, scanner}, func(int) time.Duration { return 0 }).WritePcap(file, 96); err != nil {
+		t.Fatal(err)
+	}
+	labels := Labels{{Source: must(parseSource(scanner.Client.String())), Class: "probe", Line: 1}, {Source: must(parseSource("192.0.2.1")), Class: "dos", Line: 2}}
+	base := must(ids.EmbeddedModel())
+	_, lesson, err := Learn(t.Context(), LearnOptions{Base: base, Captures: []string{path}, Labels: labels, Seed: 1, Rehearsed: 700})
+	if err != nil {
+		t.Fatal(err)
+	}
+	held, attacks := lesson.HeldBackOrdinary, lesson.GeneratedAttacks
+	if held.After >= held.Before || lesson.OrdinarySources.Before != 1 || lesson.OrdinarySources.After != 0 || lesson.HostileSources != (Change{1, 1, 1}) ||
+		attacks.After < attacks.Of*9/10 || len(lesson.Excused) != 1 || !slices.Equal(lesson.UnusedLabels, []int{2}) {
+		t.Errorf("%+v", lesson)
+	}
+}
+
+func TestBaselineIsAFairOpponent(t *testing.T) {
+	report := must(Trial(t.Context(), TrialOptions{Model: must(ids.EmbeddedModel()), Ordinary: 40, Attacks: 60, Tuning: 400}))
+	caught := 0
+	for _, row := range report.Rows {
+		caught += row.Baseline.Caught
+	}
+	if len(report.Rows) != 4 || caught < 30 {
+		t.Errorf("%+v", report)
+	}
+}
+
+func TestNSLKDDRowsBecomeExamples(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "rows.txt")
+	const rest = ",0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,123,6,1,1,0,0,0.05,0.07,0,255,26,0.1,0.05,0,0,1,1,0,0,"
+	if err := os.WriteFile(path, []byte("0,tcp,private,S0"+rest+"neptune\n0,udp,other,SF"+rest+"satan\n0,tcp,ftp,SF"+rest+"warezclient\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	examples := must(NSLKDDExamples(path))
+	input := func(name string) float32 { return examples[0].Sequence[slices.Index(ids.InputNames(), name)] }
+	if len(examples) != 2 || examples[1].Class != ids.UDPScan.Number() || input("flag_S0") != 1 || input("tcp") != 1 || input("diff_srv_rate") != 0.07 {
+		t.Errorf("%+v", examples)
+	}
+}

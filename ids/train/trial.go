@@ -1,0 +1,143 @@
+package train
+
+import (
+	"context"
+	"net/netip"
+	"time"
+
+	"github.com/sallyport-gateway/sallyport/features/flow"
+	"github.com/sallyport-gateway/sallyport/ids"
+	"github.com/sallyport-gateway/sallyport/internal/synth/traffic"
+)
+
+// Outcome is what a judge made of one source.
+type Outcome struct {
+	Capture string `json:"capture,omitempty"`
+	Source  string `json:"source"`
+	What    string `json:"what,omitempty"`
+	Hostile bool   `json:"hostile"`
+	// Active is the time from its first packet or request to its last.
+	Active time.Duration `json:"active_ns"`
+
+	Alerts int      `json:"alerts"`
+	Kind   ids.Kind `json:"kind,omitempty"` // of the first
+	// For a recorded source, the time and the number of its flows until then.
+	Delay time.Duration `json:"delay_ns,omitempty"`
+	Flows int           `json:"flows,omitempty"`
+
+	labelLine int
+}
+
+// Score sums up outcomes.
+type Score struct {
+	Ordinary      int     `json:"ordinary_sources"`
+	SourceHours   float64 `json:"source_hours"`
+	FalselyBlamed int     `json:"ordinary_sources_alerted_on"`
+	FalseAlerts   int     `json:"false_alerts"`
+	Attacks       int     `json:"attacks"`
+	Caught        int     `json:"attacks_caught"`
+}
+
+// Sum returns the score of some outcomes.
+func Sum(outcomes []Outcome) (s Score) {
+	for _, o := range outcomes {
+		if o.Hostile {
+			s.Attacks++
+			s.Caught += min(1, o.Alerts)
+			continue
+		}
+		s.Ordinary++
+		s.SourceHours += o.Active.Hours()
+		s.FalselyBlamed += min(1, o.Alerts)
+		s.FalseAlerts += o.Alerts
+	}
+	return s
+}
+
+// TryGenerated plays fresh sources in one view to each judge, and returns each judge's outcomes.
+// No seed gives a source that training could have seen.
+func TryGenerated(ctx context.Context, judges []ids.Judge, view traffic.View, hostile bool, sources int, seed uint64) ([][]Outcome, error) {
+	outcomes, script := make([][]Outcome, len(judges)), new(traffic.Script)
+	for i := range sources {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		scenario := traffic.Draw(view, hostile, i)
+		scenario.Rewrite(script, view, trialSeeds|seed<<34|uint64(view)<<32|uint64(i))
+		for n, judge := range judges {
+			o := Outcome{Source: script.Client.String(), What: scenario.Name, Hostile: hostile, Active: script.Length()}
+			if _, err := script.Play(ids.Options{Judge: judge, OnAlert: func(alert ids.Alert) {
+				if alert.Phase == ids.Raised {
+					o.note(alert)
+				}
+			}}); err != nil {
+				return nil, err
+			}
+			outcomes[n] = append(outcomes[n], o)
+		}
+	}
+	return outcomes, nil
+}
+
+func (o *Outcome) note(alert ids.Alert) {
+	if o.Alerts++; o.Alerts == 1 {
+		o.Kind = alert.Kind
+	}
+}
+
+// TryRecording returns an outcome for each source that starts a flow in the recording or is alerted on.
+// Where a label says that many addresses are forged, the sources without a label stand as that one flood.
+func TryRecording(ctx context.Context, judge ids.Judge, recording Recording) ([]Outcome, error) {
+	type source struct {
+		Outcome
+		first time.Time
+	}
+	bySource, forged := map[netip.Prefix]*source{}, recording.Labels.Of(netip.Addr{}, true)
+	var order []*source
+	find := func(address netip.Addr, now time.Time) *source {
+		key, label := flow.Source(address), recording.Labels.Of(address, false)
+		name := key.Addr().String()
+		if !address.IsValid() || label.Class == "" && forged.Hostile() {
+			key, label, name = netip.Prefix{}, forged, "many"
+		}
+		if bySource[key] == nil {
+			bySource[key] = &source{first: now, Outcome: Outcome{Capture: recording.Name(), Source: name, What: label.What, Hostile: label.Hostile(), labelLine: label.Line}}
+			order = append(order, bySource[key])
+		}
+		return bySource[key]
+	}
+	err := recording.play(ctx, ids.Options{
+		Judge: judge,
+		Judged: func(f *flow.Flow) bool {
+			speaker := f.Src
+			if f.Flipped {
+				speaker = f.Dst
+			}
+			if s := find(speaker, f.Start.UTC()); s.Alerts == 0 {
+				s.Flows++
+			}
+			return true
+		},
+		OnFlow: func(f *flow.Flow) {
+			if s := bySource[flow.Source(f.Src)]; s != nil {
+				s.Active = max(s.Active, f.Last.UTC().Sub(s.first))
+			}
+		},
+		OnAlert: func(alert ids.Alert) {
+			if alert.Phase != ids.Raised {
+				return
+			}
+			s := find(alert.Source.Addr(), alert.Time)
+			if s.note(alert); s.Alerts == 1 {
+				s.Delay = alert.Time.Sub(s.first)
+			}
+		},
+	})
+	var outcomes []Outcome
+	for _, s := range order {
+		// Some public captures join sessions that lie years apart.
+		s.Active = min(s.Active, time.Hour)
+		outcomes = append(outcomes, s.Outcome)
+	}
+	return outcomes, err
+}
