@@ -53,8 +53,11 @@ func (c *Conn) Write(p []byte) (int, error) {
 	return n, err
 }
 
+// NetConn is the connection that c wraps.
+func (c *Conn) NetConn() net.Conn { return c.Conn }
+
 // CloseWrite ends the sending direction alone.
-func (c *Conn) CloseWrite() error { return closeWrite(c.Conn) }
+func (c *Conn) CloseWrite() error { return CloseWrite(c.Conn) }
 
 // Close closes the connection and frees its place.
 func (c *Conn) Close() error {

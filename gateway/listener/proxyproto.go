@@ -138,7 +138,7 @@ type proxiedConn struct {
 }
 
 func (c *proxiedConn) RemoteAddr() net.Addr { return c.client }
-func (c *proxiedConn) CloseWrite() error    { return closeWrite(c.Conn) }
+func (c *proxiedConn) CloseWrite() error    { return CloseWrite(c.Conn) }
 
 func (c *proxiedConn) Read(p []byte) (int, error) {
 	if len(c.early) == 0 {
@@ -149,7 +149,8 @@ func (c *proxiedConn) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-func closeWrite(conn net.Conn) error {
+// CloseWrite ends a connection's sending direction alone, if it can.
+func CloseWrite(conn net.Conn) error {
 	if half, ok := conn.(interface{ CloseWrite() error }); ok {
 		return half.CloseWrite()
 	}

@@ -172,8 +172,6 @@ func clientError(err error) *Error {
 	status := http.StatusBadRequest
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		status = http.StatusRequestEntityTooLarge
-	} else if isTimeout(err) {
-		status = http.StatusRequestTimeout
 	}
 	return &Error{status, fmt.Errorf("reading the request's body: %w", err)}
 }

@@ -144,6 +144,7 @@ func (d *decoder) routeKeys(c *Config, name string) (keys, func(Source)) {
 						"sources": list(&rule.Sources, network),
 					}, func(s Source) {
 						d.checkPublicPaths(r, rule.Paths, s, "paths")
+						rule.Source = s
 						r.Public = append(r.Public, rule)
 					}
 			}},
@@ -151,7 +152,7 @@ func (d *decoder) routeKeys(c *Config, name string) (keys, func(Source)) {
 			r.Source = s
 			if len(publicPaths) > 0 {
 				d.checkPublicPaths(r, publicPaths, s, "public_paths")
-				r.Public = append([]PublicRule{{Paths: publicPaths}}, r.Public...)
+				r.Public = append([]PublicRule{{Paths: publicPaths, Source: s}}, r.Public...)
 			}
 			d.checkRoute(r)
 		}

@@ -59,6 +59,8 @@ type PublicRule struct {
 	Paths   []string // one that ends in a slash covers all below it; any other is exact
 	Methods []string
 	Sources Networks
+
+	Source Source
 }
 
 // HealthCheck says how upstreams are probed.

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/sallyport-gateway/sallyport/gateway"
+	"github.com/sallyport-gateway/sallyport/internal/config"
+)
+
+func init() { register("", newInitCommand) }
+
+func newInitCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "init",
+		Short:   "Write a first config file",
+		Example: "  sallyport init --require face,otp\n  sallyport init --domain example.com --email ops@example.com --upstream http://127.0.0.1:3000",
+		Args:    cobra.NoArgs,
+	}
+	path := configFlag(cmd)
+	var starter config.Starter
+	flags := cmd.Flags()
+	flags.StringVar(&starter.Domain, "domain", "", "serve signin., app. and admin. of this domain on port 443 (default: localhost only)")
+	flags.StringVar(&starter.TLS, "tls", config.TLSACME, "where a domain's certificates come from: acme or local")
+	flags.StringVar(&starter.Email, "email", "", "a contact address for the ACME account")
+	flags.StringVar(&starter.Upstream, "upstream", "http://127.0.0.1:3000", "the service to protect")
+	flags.StringSliceVar(&starter.Require, "require", []string{config.Face, config.Iris, config.Fingerprint},
+		"the factors to ask for; face,otp needs only a webcam and a phone")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if starter.Domain == "" && (flags.Changed("tls") || flags.Changed("email")) {
+			return usagef("--tls and --email need --domain")
+		}
+		if _, err := os.Stat(*path); err != nil && !flags.Changed("require") && term.IsTerminal(int(os.Stdin.Fd())) && !peopleHaveScanners(cmd) {
+			starter.Require = []string{config.Face, config.OTP}
+		}
+		text, cfg, err := starter.Render(*path)
+		if err != nil {
+			return usageError{err}
+		}
+		if _, err := gateway.Check(cfg); err != nil {
+			return err
+		}
+		if err := config.WriteNew(*path, text); err != nil {
+			return err
+		}
+		printNextSteps(cmd, *path, cfg)
+		return nil
+	}
+	return cmd
+}
+
+func peopleHaveScanners(cmd *cobra.Command) bool {
+	cmd.PrintErr("How will people sign in?\n" +
+		"  1. Face and a one-time code: needs a webcam and a phone\n" +
+		"  2. Face, iris and fingerprint: needs scanners\n")
+	for answers := bufio.NewScanner(cmd.InOrStdin()); ; {
+		cmd.PrintErr("Choose [1]: ")
+		answers.Scan()
+		if answer := strings.TrimSpace(answers.Text()); slices.Contains([]string{"", "1", "2"}, answer) {
+			return answer == "2"
+		}
+	}
+}
+
+func printNextSteps(cmd *cobra.Command, path string, cfg *config.Config) {
+	out, app, flag := cmd.OutOrStdout(), cfg.Routes[0], ""
+	if cmd.Flags().Changed("config") {
+		flag = " -c '" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+	}
+	link := func(host string) string { return strings.Replace(cfg.SignInURL.String(), cfg.SignInHost(), host, 1) }
+	fmt.Fprintf(out, "Wrote %s. It asks for %s.\n", path, strings.Join(app.Require, ", "))
+	if slices.Contains(app.Require, config.Iris) || slices.Contains(app.Require, config.Fingerprint) {
+		fmt.Fprintln(out, `That needs scanners. With only a webcam and a phone, change it to require = ["face", "otp"].`)
+	}
+	if !config.IsLoopback(cfg.SignInHost()) {
+		fmt.Fprintf(out, "Point %s at this machine in DNS.\n", strings.Join(cfg.Hosts(), ", "))
+	}
+	fmt.Fprintf(out, `
+Start the gateway:
+
+  sallyport serve%[1]s
+
+Invite the first admin, and open the link that this prints:
+
+  sallyport user invite NAME --group admin%[1]s
+
+The service is then at %[2]s and the console at %[3]s.
+`, flag, link(app.Host), link(cfg.Admin.Host))
+}

@@ -1,0 +1,104 @@
+package gateway
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/sallyport-gateway/sallyport/biometric"
+	"github.com/sallyport-gateway/sallyport/gateway/certs"
+	"github.com/sallyport-gateway/sallyport/gateway/proxy"
+	"github.com/sallyport-gateway/sallyport/internal/config"
+)
+
+// Check finds what would stop a config from serving, beyond its text: the files that it names, and mixes of traits
+// that are too weak. It binds nothing and writes nothing. It returns the warnings.
+func Check(cfg *config.Config) (config.Problems, error) {
+	s, _, err := dryRun(cfg)
+	if err != nil {
+		return nil, err
+	}
+	return s.warnings, nil
+}
+
+func dryRun(cfg *config.Config) (*state, *biometric.Engine, error) {
+	engine, err := newEngine(cfg)
+	if err != nil {
+		return nil, nil, err
+	}
+	s, err := (&Gateway{log: hclog.NewNullLogger(), engine: engine}).prepare(cfg, nil)
+	return s, engine, err
+}
+
+// prepare reads and checks all that a config names, and holds on to nothing that must be released.
+func (g *Gateway) prepare(cfg *config.Config, previous *state) (*state, error) {
+	s := &state{written: cfg, cfg: cfg, signInHost: cfg.SignInHost(), warnings: slices.Clone(cfg.Warnings)}
+	var old *proxy.Table
+	if previous != nil {
+		old = previous.table
+	}
+	var err error
+	s.table, err = proxy.NewTable(cfg.Routes, old, g.log.Named("proxy"))
+	problems, _ := errors.AsType[config.Problems](err)
+	problems = append(problems, g.checkMixes(cfg)...)
+
+	for _, l := range cfg.Listeners {
+		e := &endpoint{Listener: l}
+		s.endpoints = append(s.endpoints, e)
+		switch l.TLS {
+		case config.TLSFiles:
+			files, err := certs.LoadFiles(l.Certificates, time.Now, g.log.Named("tls"))
+			if err != nil {
+				problems = append(problems, l.Source.Problem("cert_file", "%v", err))
+				continue
+			}
+			e.useTLS(files.GetCertificate)
+			for _, warning := range files.Warnings(cfg.Hosts()) {
+				s.warnings = append(s.warnings, l.Source.Problem("cert_file", "%s", warning))
+			}
+		case config.TLSACME:
+			if _, err := certs.LoadAuthorities(cfg.ACME.CAFile); err != nil {
+				problems = append(problems, l.Source.Problem("tls", "acme.ca_file: %v", err))
+			}
+		}
+	}
+	if len(problems) > 0 {
+		slices.SortStableFunc(problems, func(a, b config.Problem) int { return cmp.Compare(a.Line, b.Line) })
+		return nil, problems
+	}
+	return s, nil
+}
+
+func (g *Gateway) checkMixes(cfg *config.Config) (problems config.Problems) {
+	verdicts := map[string]error{} // a thousand routes have only a few mixes
+	for _, route := range cfg.Routes {
+		mix := fmt.Sprint(route.Require)
+		err, checked := verdicts[mix]
+		if !checked {
+			err = g.checkMix(route)
+			verdicts[mix] = err
+		}
+		if err != nil {
+			problems = append(problems, route.Source.Problem("require", "%v", err))
+		}
+	}
+	return problems
+}
+
+func (g *Gateway) checkMix(route *config.Route) error {
+	if slices.Contains(route.Require, config.Expression) && !g.engine.HasFacePack() {
+		return errors.New(`"expression" needs the face pack; install it with ` + "`sallyport models add`")
+	}
+	var traits []biometric.Trait
+	for _, name := range route.Traits() {
+		traits = append(traits, biometric.Trait(name))
+	}
+	if len(traits) == 0 {
+		return nil
+	}
+	return g.engine.CheckMix(traits, route.RequiresSecret())
+}

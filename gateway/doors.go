@@ -1,0 +1,62 @@
+package gateway
+
+import (
+	"net/http"
+	"net/url"
+
+	"github.com/sallyport-gateway/sallyport/gateway/guard"
+	"github.com/sallyport-gateway/sallyport/gateway/session"
+)
+
+// admit asks the first door. signingIn marks the steps of a sign-in, which an automatic ban may let through:
+// an enrolled device shows itself only at the end of them.
+func (q *request) admit(signingIn bool) bool {
+	caller := guard.Caller{Addr: q.client, SignIn: signingIn}
+	if q.session != nil {
+		caller.Session = q.session.ID
+	}
+	if q.viaProxy {
+		caller.Abort = func() {
+			q.mu.Lock()
+			defer q.mu.Unlock()
+			if !q.finished {
+				q.abort()
+			}
+		}
+	}
+	q.visit, q.admitted = q.gateway.guard.Admit(q.r, caller)
+	return q.admitted
+}
+
+func (q *request) tellGuard() {
+	if q.admitted {
+		q.visit.End(guard.Outcome{
+			Status:       q.status,
+			Refused:      q.outcome == NoSession || q.outcome == MoreFactors,
+			FailedSignIn: q.outcome == SignIn && q.status == http.StatusForbidden,
+		})
+	}
+}
+
+func (q *request) serveSignIn() {
+	q.outcome = SignIn
+	if q.host == q.state.signInHost {
+		q.gateway.signIn.ServeHTTP(q, q.asClientSent())
+	} else {
+		q.gateway.signIn.ServeRouteHost(q, q.asClientSent(), q.scheme)
+	}
+}
+
+// beginSignIn sends a browser to sign in, and from there back to what it asked for.
+func (q *request) beginSignIn() {
+	back := &url.URL{Scheme: q.scheme, Host: q.r.Host, Path: q.r.URL.Path, RawPath: q.r.URL.RawPath, RawQuery: q.r.URL.RawQuery}
+	q.gateway.signIn.Begin(q, q.asClientSent(), q.route.Route, back)
+}
+
+func (q *request) serveConsole(as *session.Session) *refusal {
+	if q.gateway.console == nil {
+		return noRoute
+	}
+	q.gateway.console(q, q.asClientSent(), as)
+	return nil
+}

@@ -1,0 +1,141 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+
+	"github.com/sallyport-gateway/sallyport/gateway/policy"
+	"github.com/sallyport-gateway/sallyport/gateway/proxy"
+	"github.com/sallyport-gateway/sallyport/gateway/session"
+	"github.com/sallyport-gateway/sallyport/gateway/site"
+	"github.com/sallyport-gateway/sallyport/internal/config"
+	"github.com/sallyport-gateway/sallyport/internal/store"
+)
+
+// Question is a request to be judged without being sent.
+type Question struct {
+	URL    string
+	Method string
+	User   string     // a user, "service:NAME", or empty for a stranger
+	From   netip.Addr // if invalid, rules that name sources do not match
+}
+
+// Answer says which rule decides a request.
+type Answer struct {
+	Allowed bool     `json:"allowed"`
+	Route   string   `json:"route,omitempty"`
+	Rule    string   `json:"rule"`
+	Where   string   `json:"where,omitempty"` // the rule's file and line
+	Factors []string `json:"factors,omitempty"`
+}
+
+// ErrBadURL means that a Question's URL cannot be asked for.
+var ErrBadURL = errors.New(`expected a URL such as "https://app.example.com/path"`)
+
+// Explain judges a request as the second door would, for a user who has proved all that they have enrolled.
+func Explain(ctx context.Context, cfg *config.Config, question Question) (Answer, error) {
+	s, engine, err := dryRun(cfg)
+	if err != nil {
+		return Answer{}, err
+	}
+	address, err := url.Parse(question.URL)
+	if err != nil || address.Host == "" {
+		return Answer{}, ErrBadURL
+	}
+	host := config.CanonicalHost(address.Host)
+	target, err := proxy.ParseTarget(address.RequestURI())
+	if err != nil {
+		return Answer{}, ErrBadURL
+	}
+	if host == s.signInHost || (s.table.HasHost(host) && strings.HasPrefix(target.Path, config.ReservedPrefix)) {
+		return Answer{Allowed: true, Rule: "the gateway answers this itself"}, nil
+	}
+	subject, err := findSubject(ctx, cfg, question)
+	if err != nil {
+		return Answer{}, err
+	}
+	request := &http.Request{Method: strings.ToUpper(cmp.Or(question.Method, http.MethodGet))}
+	return describe(judge(s.table, host, &target, request, question.From, subject, engine.HasFacePack()), subject, engine.HasFacePack()), nil
+}
+
+// findSubject returns nil for a stranger, which a service is outside its sources.
+func findSubject(ctx context.Context, cfg *config.Config, question Question) (*policy.Subject, error) {
+	if question.User == "" {
+		return nil, nil
+	}
+	s, err := site.Open(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	r := s.Store.Read(ctx)
+	if name, ok := strings.CutPrefix(question.User, store.ServicePrefix); ok {
+		service, err := r.Service(name)
+		if err != nil {
+			return nil, err
+		}
+		if !service.ExpiresAt.After(r.Now()) {
+			return nil, fmt.Errorf("the token of %s has expired", question.User)
+		}
+		reaches := len(service.Sources) == 0 || !question.From.IsValid()
+		for _, source := range service.Sources {
+			prefix, err := netip.ParsePrefix(source)
+			reaches = reaches || (err == nil && prefix.Contains(question.From.Unmap()))
+		}
+		if !reaches {
+			return nil, nil
+		}
+		return &policy.Subject{User: question.User, ServiceRoutes: append([]string{}, service.Routes...)}, nil
+	}
+	user, err := r.User(strings.ToLower(question.User))
+	if err != nil {
+		return nil, err
+	}
+	subject := session.SubjectOf(user)
+	if subject.Proved = policy.Of(user.Factors...); subject.Proved&policy.Face != 0 {
+		subject.Proved |= policy.Expression
+	}
+	return &subject, nil
+}
+
+func describe(v verdict, subject *policy.Subject, facePack bool) Answer {
+	if v.route == nil {
+		return Answer{Rule: map[*refusal]error{noRoute: proxy.ErrNoRoute, ambiguousPath: proxy.ErrAmbiguousPath}[v.refusal].Error()}
+	}
+	answer, source, key := Answer{Allowed: v.refusal == nil, Route: v.route.Name}, v.route.Source, "require"
+	if v.refusal == notAdmitted {
+		if key = "groups"; len(v.route.Users) > 0 {
+			key = "users"
+		}
+	}
+	mixes := cmp.Or(subject, new(policy.Subject)).Mixes(v.route.Route, facePack)
+	needed := mixes[0]
+	if subject != nil && !subject.Proved.Covers(needed) && subject.Proved.Covers(mixes[1]) {
+		needed = mixes[1]
+	}
+	switch {
+	case v.public != nil:
+		source, key = v.public.Source, "public_paths"
+		answer.Rule = "a public rule opens it with no session: " + strings.Join(v.public.Paths, ", ")
+	case v.refusal == noSession:
+		answer.Rule, answer.Factors = "it needs a session that has proved "+needed.String(), needed.Names()
+	case v.refusal == notAdmitted:
+		answer.Rule = fmt.Sprintf("%s: %s", subject.User, subject.Decide(v.route.Route, facePack).Reason)
+	case v.refusal != nil:
+		answer.Rule = fmt.Sprintf("%s is admitted, but has yet to enrol %s", subject.User, v.refusal.need.Enrollable())
+		answer.Factors = needed.Names()
+	case subject.ServiceRoutes != nil:
+		answer.Rule, key = "the token of "+subject.User+" names this route", ""
+	default:
+		answer.Rule, answer.Factors = fmt.Sprintf("%s is admitted after proving %s", subject.User, needed), needed.Names()
+	}
+	place := source.Problem(key, "")
+	answer.Where = fmt.Sprintf("%s:%d", place.File, place.Line)
+	return answer
+}

@@ -1,0 +1,110 @@
+package gateway
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/sallyport-gateway/sallyport/gateway/protocol"
+	"github.com/sallyport-gateway/sallyport/gateway/proxy"
+	"github.com/sallyport-gateway/sallyport/gateway/session"
+	"github.com/sallyport-gateway/sallyport/internal/config"
+)
+
+var (
+	untrustedProxy    = refusing(http.StatusForbidden, Untrusted, "Only a peer in trusted_proxies may ask for a decision.")
+	noOriginal        = refusing(http.StatusBadRequest, BadRequest, "The proxy did not say, once and well formed, which request it is asking about.")
+	notForwardAuth    = refusing(http.StatusForbidden, NoRoute, "The route for this address does not set forward_auth = true.")
+	disguisedIdentity = refusing(http.StatusBadRequest, BadRequest, "A header of this request could be taken for an identity header.")
+	reservedForwarded = refusing(http.StatusNotFound, NoRoute, "The proxy must pass "+config.ReservedPrefix+" on to the gateway.")
+)
+
+// original is the request that another proxy is asking about.
+type original struct{ method, scheme, authority, target string }
+
+// sole returns a header's value if it has exactly one. With two, one may be the client's.
+func sole(header http.Header, name string) string {
+	if values := header.Values(name); len(values) == 1 {
+		return values[0]
+	}
+	return ""
+}
+
+// Each kind of proxy overwrites its own headers and passes the other kind's on from the client,
+// so an endpoint reads only one kind.
+
+func forwardedRequest(h http.Header) original {
+	return original{sole(h, "X-Forwarded-Method"), sole(h, "X-Forwarded-Proto"), sole(h, "X-Forwarded-Host"), sole(h, "X-Forwarded-Uri")}
+}
+
+func nginxRequest(h http.Header) original {
+	scheme, rest, _ := strings.Cut(sole(h, "X-Original-Url"), "://")
+	slash := max(strings.IndexByte(rest, '/'), 0)
+	return original{sole(h, "X-Original-Method"), scheme, rest[:slash], rest[slash:]}
+}
+
+// answerForwardAuth decides on another proxy's request. From here on, q stands for that request.
+func (q *request) answerForwardAuth(read func(http.Header) original) *refusal {
+	if !q.viaProxy {
+		return untrustedProxy
+	}
+	// Requests for the site's hosts may come from a page's scripts, passed on by the proxy.
+	fromProxyItself := q.host != q.state.signInHost && !q.state.table.HasHost(q.host)
+
+	asked := read(q.r.Header)
+	scheme := map[string]string{"http": "http", "ws": "http", "https": "https", "wss": "https"}[asked.scheme]
+	address, err := url.ParseRequestURI(asked.target)
+	if err != nil || scheme == "" || asked.authority == "" || !q.aim(asked.method, asked.authority, asked.target) {
+		return noOriginal
+	}
+	r := *q.r
+	r.Method, r.Host, r.URL, r.RequestURI = asked.method, asked.authority, address, asked.target
+	q.mu.Lock()
+	q.r, q.scheme = &r, scheme
+	q.mu.Unlock()
+	if strings.HasPrefix(q.target.Path, config.ReservedPrefix) {
+		return reservedForwarded
+	}
+	if proxy.HasDisguisedIdentity(r.Header) {
+		return disguisedIdentity
+	}
+
+	as, refused := q.authorize()
+	if q.route != nil && !q.route.ForwardAuth {
+		return notForwardAuth
+	}
+	if refused != nil {
+		return refused
+	}
+	identity, err := q.gateway.identityOf(as, q.route.Route, q.start)
+	if err != nil {
+		return q.failed(http.StatusInternalServerError, err)
+	}
+	if identity == nil {
+		identity = new(proxy.Identity)
+	}
+	// Every header is sent, empty if need be, since some proxies otherwise let the client's through.
+	header := q.Header()
+	identity.Each(header.Set)
+	header.Set("Cache-Control", "no-store")
+	header.Set(protocol.TokenHeader, "")
+	if fromProxyItself {
+		session.StripCredentials(r.Header)
+		header.Set("Cookie", strings.Join(r.Header["Cookie"], "; "))
+		header.Set("Authorization", r.Header.Get("Authorization"))
+	}
+	q.WriteHeader(http.StatusOK)
+	return nil
+}
+
+// forNginx fits a refusal to auth_request, which takes anything but 401 and 403 for a fault. A fault is left as one.
+func forNginx(refused *refusal) *refusal {
+	if refused == nil || refused.status >= http.StatusInternalServerError {
+		return refused
+	}
+	fitted := *refused
+	if fitted.plain = true; fitted.status != http.StatusUnauthorized {
+		fitted.status = http.StatusForbidden
+	}
+	return &fitted
+}

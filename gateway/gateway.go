@@ -1,0 +1,244 @@
+// Package gateway is the server: it listens, takes each request through both doors, and hands it to its route.
+//
+// [New] opens the site and binds the listeners, [Gateway.Serve] runs until its context ends, and [Gateway.Reload]
+// swaps in another config. A request sees one config from start to end.
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"golang.org/x/time/rate"
+
+	"github.com/sallyport-gateway/sallyport/biometric"
+	"github.com/sallyport-gateway/sallyport/gateway/assertion"
+	"github.com/sallyport-gateway/sallyport/gateway/certs"
+	"github.com/sallyport-gateway/sallyport/gateway/guard"
+	"github.com/sallyport-gateway/sallyport/gateway/listener"
+	"github.com/sallyport-gateway/sallyport/gateway/session"
+	"github.com/sallyport-gateway/sallyport/gateway/signin"
+	"github.com/sallyport-gateway/sallyport/gateway/site"
+	"github.com/sallyport-gateway/sallyport/internal/config"
+	"github.com/sallyport-gateway/sallyport/internal/store"
+)
+
+// databaseGrace is how long the database may be out of reach before the gateway stops calling itself ready.
+const databaseGrace = 5 * time.Second
+
+// Gateway is one running gateway.
+type Gateway struct {
+	log      hclog.Logger
+	failures *rate.Limiter // of log lines about requests, which clients could otherwise multiply
+
+	site       *site.Site
+	engine     *biometric.Engine
+	sessions   *session.Manager
+	signIn     *signin.Service
+	guard      *guard.Guard
+	assertions *assertion.Signer
+	conns      *listener.Tracker
+
+	// observers hear of every finished request, on its goroutine. They are set before Serve.
+	observers []func(Finished)
+	// console answers the requests that both doors let through to the admin host.
+	console func(http.ResponseWriter, *http.Request, *session.Session)
+
+	current    atomic.Pointer[state]
+	flights    flights
+	identities identities
+	accessLog  accessLog
+	facePack   atomic.Bool
+	serving    atomic.Bool
+
+	// changing is held by whatever starts, reloads or stops the gateway.
+	changing sync.Mutex
+	closed   bool
+	admin    *adminListener // nil if there is none
+	acme     atomic.Pointer[certs.ACME]
+	servers  sync.WaitGroup
+	broken   chan error // a listener's fatal error
+}
+
+// New opens the site and binds the config's listeners. Call Serve next, or Close.
+// If sign_in_url has port 0, it takes the first listener's port; see [Gateway.Config].
+func New(cfg *config.Config, log hclog.Logger) (*Gateway, error) {
+	g := &Gateway{log: log, failures: rate.NewLimiter(10, 100), broken: make(chan error, 1)}
+	g.flights.clock.Store(time.Now().UnixNano())
+	g.conns = listener.NewTracker(listener.Limits{}, g.isTrustedProxy, time.Now())
+	if err := g.open(context.Background(), cfg); err != nil {
+		return nil, errors.Join(err, g.Close())
+	}
+	return g, nil
+}
+
+func (g *Gateway) open(ctx context.Context, cfg *config.Config) (err error) {
+	if g.engine, err = newEngine(cfg); err != nil {
+		return err
+	}
+	g.facePack.Store(g.engine.HasFacePack())
+	first, err := g.prepare(cfg, nil)
+	if err != nil {
+		return err
+	}
+	g.current.Store(first)
+	if g.site, err = site.Open(ctx, cfg); err != nil {
+		return err
+	}
+	if err := g.acquire(ctx, first, nil); err != nil {
+		return err
+	}
+	cfg = first.cfg
+	g.sessions = session.NewManager(g.site, cfg)
+	g.assertions = assertion.NewSigner(g.site.Store, g.site.Vault)
+	if err := g.assertions.Refresh(ctx, time.Now(), cfg.Session.AssertionKeyRotation); err != nil {
+		return err
+	}
+	g.signIn = signin.New(signin.Options{Site: g.site, Sessions: g.sessions, Log: g.log.Named("signin")}, cfg, g.engine)
+	g.guard, err = guard.New(ctx, guard.Options{Config: cfg, Store: g.site.Store, Log: g.log.Named("ids"), Stdout: os.Stdout})
+	if err != nil {
+		return err
+	}
+	return g.openAdmin(cfg)
+}
+
+func newEngine(cfg *config.Config) (*biometric.Engine, error) {
+	return biometric.New(biometric.Options{ModelsDir: site.ModelsDir(cfg), FalseMatchRate: cfg.FalseMatchRate})
+}
+
+// Config is the config in force, with the port of its sign-in URL filled in.
+func (g *Gateway) Config() *config.Config { return g.current.Load().cfg }
+
+// Site is the gateway's store and keys. It is open until Serve returns.
+func (g *Gateway) Site() *site.Site { return g.site }
+
+// Addr is the address of the listener with the given name, or nil.
+func (g *Gateway) Addr(name string) *net.TCPAddr {
+	for _, e := range g.current.Load().endpoints {
+		if e.Name == name {
+			return e.socket.addr
+		}
+	}
+	return nil
+}
+
+// Connections counts the clients' connections.
+func (g *Gateway) Connections() listener.Stats { return g.conns.Stats() }
+
+func (g *Gateway) isTrustedProxy(addr netip.Addr) bool {
+	return g.Config().TrustedProxies.Contains(addr)
+}
+
+// Ready says why a balancer should not send this gateway requests, or returns nil.
+func (g *Gateway) Ready() error {
+	if !g.serving.Load() {
+		return errors.New("not serving")
+	}
+	if g.site.Store.Staleness(time.Now()) > databaseGrace {
+		return store.ErrUnavailable
+	}
+	return nil
+}
+
+// Serve runs until ctx ends, lets requests finish for up to the shutdown grace, and closes the gateway.
+func (g *Gateway) Serve(ctx context.Context) (err error) {
+	// The background jobs must outlast the requests that are draining.
+	running, stopJobs := context.WithCancel(context.WithoutCancel(ctx))
+	var jobs sync.WaitGroup
+	defer func() {
+		stopJobs()
+		jobs.Wait()
+		err = errors.Join(err, g.Close())
+	}()
+	jobs.Go(func() { g.site.Store.Follow(running, g.log.Named("store")) })
+	jobs.Go(func() { g.sessions.Run(running) })
+	jobs.Go(func() { g.guard.Run(running) })
+	jobs.Go(func() { store.Every(running, watchInterval, g.watch) })
+	jobs.Go(func() { store.Every(running, time.Second, func() { g.keepHouse(running) }) })
+
+	g.changing.Lock()
+	g.serving.Store(true)
+	g.activate(g.current.Load(), nil)
+	g.serveAdmin()
+	g.changing.Unlock()
+	g.log.Info("ready", "sign_in_url", g.Config().SignInURL.String(), "routes", len(g.Config().Routes))
+
+	select {
+	case <-ctx.Done():
+	case err = <-g.broken:
+	}
+	g.drain()
+	return err
+}
+
+// keepHouse does what may wait on the disk or the database.
+func (g *Gateway) keepHouse(ctx context.Context) {
+	now, current := time.Now(), g.current.Load()
+	g.facePack.Store(g.engine.HasFacePack())
+	g.identities.forgetOld(now)
+	g.warn(g.accessLog.flush())
+	if err := g.assertions.Refresh(ctx, now, current.cfg.Session.AssertionKeyRotation); ctx.Err() == nil {
+		g.warn(err)
+	}
+}
+
+func (g *Gateway) warn(err error) {
+	if err != nil && g.failures.Allow() {
+		g.log.Warn(err.Error())
+	}
+}
+
+// drain stops the listeners and waits for requests. WebSockets and tunnels have no end to wait for.
+func (g *Gateway) drain() {
+	g.changing.Lock()
+	defer g.changing.Unlock()
+	g.serving.Store(false)
+	g.closed = true
+	current := g.current.Load()
+	grace := current.cfg.Limits.ShutdownGrace
+	g.log.Info("draining", "requests", g.flights.count(), "grace", grace)
+	for _, e := range current.endpoints {
+		g.retire(e.socket, grace*9/10) // the rest is for closing down
+	}
+	g.servers.Wait()
+	g.conns.CloseAll()
+	for deadline := time.Now().Add(time.Second); g.flights.count() > 0 && time.Now().Before(deadline); {
+		g.flights.each((*request).abort)
+		time.Sleep(time.Millisecond)
+	}
+}
+
+// Close releases a gateway that is not serving.
+func (g *Gateway) Close() (err error) {
+	g.changing.Lock()
+	defer g.changing.Unlock()
+	g.closed = true
+	g.warn(g.accessLog.use(nil))
+	if current := g.current.Load(); current != nil {
+		current.release(nil)
+		for _, e := range current.endpoints {
+			e.socket.close()
+		}
+	}
+	g.admin.close()
+	if g.guard != nil {
+		g.guard.Close()
+	}
+	if acme := g.acme.Swap(nil); acme != nil {
+		acme.Close()
+	}
+	if g.site != nil {
+		if err = g.site.Close(); err != nil {
+			err = fmt.Errorf("closing the database: %w", err)
+		}
+	}
+	return err
+}

@@ -1,0 +1,167 @@
+package gateway
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io/fs"
+	stdlog "log"
+	"net"
+	"net/http"
+	"strings"
+	"sync/atomic"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/sallyport-gateway/sallyport/gateway/guard"
+	"github.com/sallyport-gateway/sallyport/gateway/listener"
+	"github.com/sallyport-gateway/sallyport/internal/config"
+)
+
+const (
+	maxHTTP2Streams = 250
+	// The server allocates a frame's declared size before it reads the frame.
+	maxHTTP2FrameBytes = 32 << 10
+)
+
+// endpoint is a listener as one config has it.
+type endpoint struct {
+	*config.Listener
+	tls    *tls.Config // nil for plain HTTP
+	socket *socket
+}
+
+// socket is a bound address and its server. It lasts through reloads for as long as some listener has its address.
+type socket struct {
+	net.Listener
+	addr     *net.TCPAddr
+	server   *http.Server
+	endpoint atomic.Pointer[endpoint] // nil until it serves
+}
+
+// socketKey is equal for listeners that can share a socket from one config to the next.
+func socketKey(l *config.Listener) string {
+	if strings.HasSuffix(l.Address, ":0") {
+		return l.Name + " " + l.Address
+	}
+	return l.Address
+}
+
+func (s *state) socketFor(l *config.Listener) *socket {
+	if s != nil {
+		for _, e := range s.endpoints {
+			if socketKey(e.Listener) == socketKey(l) {
+				return e.socket
+			}
+		}
+	}
+	return nil
+}
+
+func (s *state) socketsNotIn(other *state) (sockets []*socket) {
+	for _, e := range s.endpoints {
+		if other.socketFor(e.Listener) == nil {
+			sockets = append(sockets, e.socket)
+		}
+	}
+	return sockets
+}
+
+func bind(l *config.Listener) (*socket, error) {
+	bound, err := net.Listen("tcp", l.Address)
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, fmt.Errorf("listener %q: %w; ports below 1024 need root or CAP_NET_BIND_SERVICE", l.Name, err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("listener %q: %w", l.Name, err)
+	}
+	return &socket{Listener: bound, addr: bound.Addr().(*net.TCPAddr)}, nil
+}
+
+func (s *socket) close() {
+	if s != nil {
+		_ = s.Close()
+	}
+}
+
+// serve starts the server of an endpoint's socket.
+func (g *Gateway) serve(e *endpoint) {
+	s, limits := e.socket, g.Config().Limits
+	accepted := s.Listener
+	if e.ProxyProtocol {
+		accepted = listener.WithProxyProtocol(accepted, listener.ProxyOptions{Trusted: g.isTrustedProxy, Timeout: limits.HeaderTimeout, Log: g.log})
+	}
+	accepted = tlsListener{g.conns.Listener(g.guard.Listener(accepted)), s}
+
+	protocols := new(http.Protocols)
+	protocols.SetHTTP1(true)
+	protocols.SetHTTP2(true)
+	protocols.SetUnencryptedHTTP2(true) // gRPC on loopback or behind a balancer
+	s.server = &http.Server{
+		Handler:           http.HandlerFunc(g.handle),
+		Protocols:         protocols,
+		ReadHeaderTimeout: limits.HeaderTimeout,
+		IdleTimeout:       limits.IdleTimeout,
+		MaxHeaderBytes:    limits.MaxHeaderBytes,
+		HTTP2:             &http.HTTP2Config{MaxConcurrentStreams: maxHTTP2Streams, MaxReadFrameSize: maxHTTP2FrameBytes},
+		ErrorLog:          stdlog.New(serverLog{g.log}, "", 0),
+		ConnContext:       s.describe,
+
+		DisableGeneralOptionsHandler: true,
+	}
+	g.log.Info("listening", "listener", e.Name, "address", s.addr.String(), "tls", e.TLS)
+	g.servers.Go(func() {
+		if err := s.server.Serve(accepted); !errors.Is(err, http.ErrServerClosed) {
+			select {
+			case g.broken <- fmt.Errorf("listener %q: %w", e.Name, err):
+			default:
+			}
+		}
+	})
+}
+
+// tlsListener adds TLS if the config in force says so.
+type tlsListener struct {
+	net.Listener
+	socket *socket
+}
+
+func (l tlsListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if settings := l.socket.endpoint.Load().tls; err == nil && settings != nil {
+		return tls.Server(conn, settings), nil
+	}
+	return conn, err
+}
+
+// connection is what a request knows of the connection that it came on.
+type connection struct {
+	*listener.Conn
+	socket *socket
+	cancel context.CancelFunc
+}
+
+type connectionKey struct{}
+
+func (s *socket) describe(ctx context.Context, conn net.Conn) context.Context {
+	ctx = guard.ConnContext(ctx, conn)
+	if secured, ok := conn.(*tls.Conn); ok {
+		conn = secured.NetConn()
+	}
+	c := &connection{Conn: conn.(*listener.Conn), socket: s}
+	ctx, c.cancel = context.WithCancel(ctx) // its parent never ends, so nothing keeps it alive
+	return context.WithValue(ctx, connectionKey{}, c)
+}
+
+// serverLog takes net/http's own messages. All but panics are about clients, who could fill the log with them.
+type serverLog struct{ hclog.Logger }
+
+func (l serverLog) Write(line []byte) (int, error) {
+	level, message := hclog.Debug, strings.TrimSpace(string(line))
+	if strings.HasPrefix(message, "http: panic") || strings.HasPrefix(message, "http2: panic") || strings.HasPrefix(message, "http: Accept error") {
+		level = hclog.Error
+	}
+	l.Log(level, "from the HTTP server", "message", message)
+	return len(line), nil
+}
