@@ -43,7 +43,7 @@ func (q *request) serveSignIn() {
 	if q.host == q.state.signInHost {
 		q.gateway.signIn.ServeHTTP(q, q.asClientSent())
 	} else {
-		q.gateway.signIn.ServeRouteHost(q, q.asClientSent(), q.scheme)
+		q.gateway.signIn.ServeRouteHost(q, q.asClientSent())
 	}
 }
 

@@ -182,7 +182,12 @@ func (g *Gateway) Serve(ctx context.Context) (err error) {
 // keepHouse does what may wait on the disk or the database.
 func (g *Gateway) keepHouse(ctx context.Context) {
 	now, current := time.Now(), g.current.Load()
-	g.facePack.Store(g.engine.HasFacePack())
+	if installed := g.engine.HasFacePack(); installed != g.facePack.Load() && g.changing.TryLock() {
+		// Sign-in must ask for what the routes now require.
+		g.signIn.Reload(g.Config(), g.engine)
+		g.facePack.Store(installed)
+		g.changing.Unlock()
+	}
 	g.identities.forgetOld(now)
 	g.warn(g.accessLog.flush())
 	if err := g.assertions.Refresh(ctx, now, current.cfg.Session.AssertionKeyRotation); ctx.Err() == nil {
