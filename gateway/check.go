@@ -12,6 +12,7 @@ import (
 	"github.com/sallyport-gateway/sallyport/biometric"
 	"github.com/sallyport-gateway/sallyport/gateway/certs"
 	"github.com/sallyport-gateway/sallyport/gateway/proxy"
+	"github.com/sallyport-gateway/sallyport/ids"
 	"github.com/sallyport-gateway/sallyport/internal/config"
 )
 
@@ -45,6 +46,11 @@ func (g *Gateway) prepare(cfg *config.Config, previous *state) (*state, error) {
 	s.table, err = proxy.NewTable(cfg.Routes, old, g.log.Named("proxy"))
 	problems, _ := errors.AsType[config.Problems](err)
 	problems = append(problems, g.checkMixes(cfg)...)
+	if cfg.IDS.Model != "" {
+		if _, err := ids.LoadModel(cfg.IDS.Model); err != nil {
+			problems = append(problems, cfg.IDS.Source.Problem("model", "%v", err))
+		}
+	}
 
 	for _, l := range cfg.Listeners {
 		e := &endpoint{Listener: l}

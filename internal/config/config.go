@@ -117,6 +117,8 @@ type IDS struct {
 	ConnLog        string // likewise
 	Webhook        string
 	WebhookSecret  string
+
+	Source Source
 }
 
 // Limits bound what clients can make the gateway hold.

@@ -50,6 +50,7 @@ func (d *decoder) topKeys(c *Config) keys {
 			"webhook":          value(&c.IDS.Webhook, webURL),
 			"webhook_secret":   value(&c.IDS.WebhookSecret, text),
 		}, func(s Source) {
+			c.IDS.Source = s
 			d.ordered(s, "ban_duration", &c.IDS.BanDuration, "max_ban_duration", &c.IDS.MaxBanDuration)
 		}),
 
