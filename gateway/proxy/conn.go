@@ -2,14 +2,17 @@ package proxy
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
-	"math"
 	"net"
 	"os"
 	"syscall"
 	"time"
 )
+
+// quickExchange is the longest that a cancellation can go unnoticed. No response timeout is shorter.
+const quickExchange = 100 * time.Millisecond
 
 var (
 	errStale        = errors.New("the upstream closed an idle connection, or wrote on it")
@@ -30,6 +33,12 @@ type upstreamConn struct {
 	out    []byte // the request being written
 	budget int64  // how much more may be read
 	close  func() // safe from any goroutine
+
+	// The state of the current exchange's wait; see begin.
+	ctx          context.Context
+	due          time.Time
+	quickUntil   time.Time   // the read deadline, while it is that of a quick exchange
+	stopWatching func() bool // nil while nothing watches ctx
 
 	// The state of sendWhenQuiet, kept here so that it allocates nothing.
 	onReadable func(fd uintptr) bool
@@ -56,14 +65,51 @@ func (c *upstreamConn) Read(p []byte) (int, error) {
 		return 0, errHeadTooLarge
 	}
 	n, err := c.Conn.Read(p)
+	if n == 0 && c.outlastedQuick(err) {
+		n, err = c.Conn.Read(p)
+	}
 	c.budget -= int64(n)
 	return n, err
 }
 
-func (c *upstreamConn) limitHead() { c.budget = maxResponseHead }
-func (c *upstreamConn) unlimit()   { c.budget = math.MaxInt64 }
+// begin starts an exchange, whose response must start within timeout. Most are over so soon that watching ctx and
+// setting a timer would be a good part of their cost. So they share one near deadline, and only an exchange that
+// outlasts it is watched.
+func (c *upstreamConn) begin(ctx context.Context, timeout time.Duration) {
+	now := time.Now()
+	c.ctx, c.due, c.budget = ctx, now.Add(timeout), maxResponseHead
+	if c.quickUntil.Sub(now) < quickExchange/2 {
+		c.quickUntil = now.Add(quickExchange)
+		_ = c.SetReadDeadline(c.quickUntil)
+	}
+}
 
-// heardNothing reports whether no byte of a response has arrived since limitHead.
+// watch has the end of the exchange's context close the connection, and sets the read deadline.
+func (c *upstreamConn) watch(deadline time.Time) {
+	if c.stopWatching == nil {
+		c.stopWatching = context.AfterFunc(c.ctx, c.close)
+	}
+	c.quickUntil = time.Time{}
+	_ = c.SetReadDeadline(deadline)
+}
+
+// outlastedQuick reports whether err is only the near deadline, so that the read should be tried again.
+func (c *upstreamConn) outlastedQuick(err error) bool {
+	if c.quickUntil.IsZero() || !errors.Is(err, os.ErrDeadlineExceeded) {
+		return false
+	}
+	c.watch(c.due)
+	return true
+}
+
+// end finishes an exchange, and reports whether its context left the connection open.
+func (c *upstreamConn) end() bool {
+	open := c.stopWatching == nil || c.stopWatching()
+	c.ctx, c.stopWatching = nil, nil
+	return open
+}
+
+// heardNothing reports whether no byte of a response has arrived since begin.
 func (c *upstreamConn) heardNothing() bool { return c.budget == maxResponseHead }
 
 // drained reports whether nothing follows the response just read. More would be taken for the next client's response.
@@ -72,6 +118,7 @@ func (c *upstreamConn) drained() bool {
 		return c.reader.Buffered() == 0
 	}
 	// TLS has a buffer of its own, which gives up its contents even after the deadline.
+	c.quickUntil = time.Time{}
 	_ = c.SetReadDeadline(longAgo)
 	_, err := c.reader.Peek(1)
 	return errors.Is(err, os.ErrDeadlineExceeded)
@@ -82,10 +129,11 @@ func (c *upstreamConn) drained() bool {
 // costs no system call.
 func (c *upstreamConn) sendWhenQuiet() error {
 	c.sent, c.sendErr = false, nil
-	if err := c.raw.Read(c.onReadable); err != nil {
-		return err
+	err := c.raw.Read(c.onReadable)
+	if c.outlastedQuick(err) {
+		err = c.raw.Read(c.onReadable)
 	}
-	return c.sendErr
+	return cmp.Or(err, c.sendErr)
 }
 
 func (c *upstreamConn) checkThenSend(fd uintptr) (done bool) {

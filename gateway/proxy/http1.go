@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"net/http"
 	"strconv"
@@ -44,13 +45,13 @@ func (x *exchange) overHTTP1(ctx context.Context, u *upstream) error {
 // roundTrip uses conn for the exchange, then closes it or returns it to the pool.
 func (x *exchange) roundTrip(ctx context.Context, u *upstream, conn *upstreamConn, wasIdle bool) error {
 	reusable := false
-	stopWatching := context.AfterFunc(ctx, conn.close)
+	conn.begin(ctx, x.route.ResponseTimeout)
 	var sending *upload
 	defer func() {
 		if sending != nil && !sending.finish(x, reusable) {
 			reusable = false
 		}
-		if stopWatching() && reusable {
+		if conn.end() && reusable {
 			u.putIdle(conn)
 		} else {
 			conn.close()
@@ -58,7 +59,6 @@ func (x *exchange) roundTrip(ctx context.Context, u *upstream, conn *upstreamCon
 	}()
 
 	conn.out = append(x.appendHead(conn.out[:0], u), x.whole...)
-	conn.limitHead()
 	var err error
 	if x.stream == nil {
 		err = x.send(conn, wasIdle)
@@ -79,13 +79,13 @@ func (x *exchange) roundTrip(ctx context.Context, u *upstream, conn *upstreamCon
 		return err
 	}
 
-	conn.unlimit()
+	conn.budget = math.MaxInt64
 	buffered := int64(conn.reader.Buffered())
 	switch {
 	case sending != nil:
 		sending.answered()
 	case response.ContentLength < 0 || response.ContentLength > buffered || response.StatusCode == http.StatusSwitchingProtocols:
-		_ = conn.SetReadDeadline(time.Time{})
+		conn.watch(time.Time{})
 	}
 	if response.StatusCode == http.StatusSwitchingProtocols {
 		return x.switchProtocols(ctx, conn, response)
@@ -98,7 +98,9 @@ func (x *exchange) roundTrip(ctx context.Context, u *upstream, conn *upstreamCon
 }
 
 func (x *exchange) send(conn *upstreamConn, wasIdle bool) error {
-	_ = conn.SetReadDeadline(time.Now().Add(x.route.ResponseTimeout))
+	if len(conn.out) > keptRequestBytes { // the write may have to wait
+		conn.watch(conn.due)
+	}
 	if wasIdle {
 		return conn.sendWhenQuiet()
 	}
@@ -168,7 +170,7 @@ func (x *exchange) startUpload(conn *upstreamConn, wasIdle bool) (*upload, error
 			return nil, err
 		}
 	}
-	_ = conn.SetReadDeadline(time.Time{})
+	conn.watch(time.Time{})
 	if _, err := conn.Write(conn.out); err != nil {
 		return nil, err
 	}
