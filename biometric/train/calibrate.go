@@ -34,8 +34,7 @@ const (
 // stretched to fit each group, and at every rate the curve takes the highest reading that any group needs.
 func Calibrate(ctx context.Context, read Reader, parts []Part, enrolled int) (biometric.Curve, error) {
 	deep := slices.DeleteFunc(slices.Clone(parts), func(p Part) bool { return p.SamplesEach() < biometric.MaxSamples })
-	type fit struct{ shift, stretch float64 }
-	var fits []fit
+	var fits []groupFit
 	var pooled *strangers
 	for samples := enrolled; samples >= 1; samples-- {
 		// A database with too few samples a subject is set against the rest with all the samples that it has.
@@ -51,17 +50,26 @@ func Calibrate(ctx context.Context, read Reader, parts []Part, enrolled int) (bi
 			pooled = all
 		}
 		for _, group := range groups {
-			pairs := float64(len(group.pairs))
-			stretch := 1 + max(0, group.spread()/all.spread()-1)*pairs/(pairs+trustedPairs)
-			fits = append(fits, fit{group.upper() - all.median() - stretch*all.spread(), stretch})
+			fits = append(fits, all.fit(group))
 		}
 	}
-	var curve biometric.Curve
+	return pooled.curve(fits), nil
+}
+
+// groupFit says how a group's readings lie beside everybody's.
+type groupFit struct{ shift, stretch float64 }
+
+func (s *strangers) fit(group *strangers) groupFit {
+	pairs := float64(len(group.pairs))
+	stretch := 1 + max(0, group.spread()/s.spread()-1)*pairs/(pairs+trustedPairs)
+	return groupFit{group.upper() - s.median() - stretch*s.spread(), stretch}
+}
+
+func (s *strangers) curve(groups []groupFit) (curve biometric.Curve) {
 	for z := -2.5; z <= 7; z += 0.25 {
-		reading := pooled.reached(distuv.UnitNormal.CDF(-z - unnamedExcess))
-		rate := distuv.UnitNormal.CDF(-z)
-		for _, f := range fits {
-			reading = max(reading, pooled.median()+f.shift+f.stretch*(pooled.reached(rate)-pooled.median()))
+		rate, reading := distuv.UnitNormal.CDF(-z), s.reached(distuv.UnitNormal.CDF(-z-unnamedExcess))
+		for _, group := range groups {
+			reading = max(reading, s.median()+group.shift+group.stretch*(s.reached(rate)-s.median()))
 		}
 		if len(curve) == 0 || reading > curve[len(curve)-1].Reading {
 			curve = append(curve, biometric.Point{Reading: reading, Evidence: biometric.EvidenceAt(rate)})
@@ -69,9 +77,9 @@ func Calibrate(ctx context.Context, read Reader, parts []Part, enrolled int) (bi
 	}
 	if len(curve) < 2 {
 		// Every stranger reads the same, so no reading is evidence of anything.
-		return biometric.Curve{{Reading: 0}, {Reading: 1}}, nil
+		return biometric.Curve{{Reading: 0}, {Reading: 1}}
 	}
-	return curve, nil
+	return curve
 }
 
 // strangers holds the readings of trials between different subjects, in rising order.
