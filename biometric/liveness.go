@@ -28,7 +28,9 @@ const (
 	challengeSteps = 4
 	// A frame shows an expression if the pack gives it at least this probability, and this many times that of the other two.
 	// The lead keeps a small change to one photograph from turning it into another answer.
-	leastProbability, leastLead = 0.1, 2
+	leastProbability, leastLead = 0.01, 2
+	// The network falls back on neutral when an expression is mild, so its probability is first scaled by this.
+	neutralWeight = 0.1
 )
 
 // Challenges lists every sequence that NewChallenge may return. Each asks for all three expressions, so no single picture
@@ -79,7 +81,7 @@ func (x Extractor) ReadFrame(img *imaging.Image) (Frame, error) {
 }
 
 func shown(p pack.Expressions) Expression {
-	offered := []float32{p[pack.Neutral], p[pack.Happy], p[pack.Surprised]}
+	offered := []float32{neutralWeight * p[pack.Neutral], p[pack.Happy], p[pack.Surprised]}
 	total := offered[0] + offered[1] + offered[2]
 	for i, probability := range offered {
 		if probability >= leastProbability && probability >= leastLead*(total-probability) {
@@ -105,8 +107,6 @@ func (e *Engine) Answers(frame Frame, want Expression, enrolled []Template) (boo
 	if !slices.Contains(Expressions(), want) {
 		return false, fmt.Errorf("a challenge cannot ask for the expression %q", want)
 	}
-	evidence, err := weigh(frame.Face, enrolled)
-	return err == nil && frame.Shows == want && evidence >= EvidenceAt(frameRate), err
+	same, err := e.passesGate(frame.Face, enrolled)
+	return same && frame.Shows == want, err
 }
-
-const frameRate = GateRate

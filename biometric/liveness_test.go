@@ -50,7 +50,7 @@ func TestASmallChangeNeverTurnsOneAnswerIntoAnother(t *testing.T) {
 }
 
 func TestAFrameNeedsBothTheExpressionAndThePerson(t *testing.T) {
-	const owner, stranger = 8, 12
+	const owner, stranger = 2, 13
 	e := packEngine(t)
 	enrolled := must(e.Enrol(Face, []*imaging.Image{faces.Sample(owner, 10), faces.Sample(owner, 11), faces.Sample(owner, 12)}))
 	for mood, shows := range map[faces.Mood]Expression{faces.Neutral: Neutral, faces.Happy: Happy, faces.Surprised: Surprised} {

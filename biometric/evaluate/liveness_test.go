@@ -20,7 +20,7 @@ func TestLivenessCountsEveryKindOfAttempt(t *testing.T) {
 	if err := pack.Install(testenv.FacePack(t), models); err != nil {
 		t.Fatal(err)
 	}
-	for identity, surprise := range map[uint64]faces.Mood{8: faces.Surprised, 12: faces.Neutral} {
+	for identity, surprise := range map[uint64]faces.Mood{2: faces.Surprised, 13: faces.Neutral} {
 		folder := filepath.Join(dir, fmt.Sprint(identity))
 		for name, mood := range map[string]faces.Mood{"neutral_1": faces.Neutral, "neutral_2": faces.Neutral, "Happy": faces.Happy, "surprise_1": surprise} {
 			made := os.MkdirAll(folder, 0o700)

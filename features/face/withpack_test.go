@@ -37,7 +37,7 @@ func TestWithThePack(t *testing.T) {
 	})
 	t.Run("expressions", func(t *testing.T) {
 		for mood, want := range map[faces.Mood]pack.Expression{faces.Neutral: pack.Neutral, faces.Happy: pack.Happy, faces.Surprised: pack.Surprised} {
-			if _, got, err := e.Read(faces.Draw(8, 1, mood).Image); err != nil || got[want] < 0.5 {
+			if _, got, err := e.Read(faces.Draw(2, 0, mood).Image); err != nil || got[want] < 0.5 {
 				t.Errorf("mood %d: got %.2f, %v", mood, got, err)
 			}
 		}

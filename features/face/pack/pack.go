@@ -135,7 +135,7 @@ func (p *Pack) Embed(img *imaging.Image, pose warp.Affine) [EmbeddingSize]float3
 
 // ExpressionInput returns the crop that the expression network reads.
 func ExpressionInput(a *conv.Arena, img *imaging.Image, pose warp.Affine) conv.Map {
-	return crop(a, img, warp.Frame{Width: 112, Height: 112, Unit: 44, EyeRow: 36}, pose)
+	return crop(a, img, warp.Frame{Width: 112, Height: 112, Unit: 39.3, EyeRow: 38.4}, pose)
 }
 
 // Expressions returns how likely each expression is for the face at a pose.
