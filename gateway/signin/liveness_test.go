@@ -1,0 +1,95 @@
+package signin_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/sallyport-gateway/sallyport/features/face/pack"
+	"github.com/sallyport-gateway/sallyport/gateway/client"
+	"github.com/sallyport-gateway/sallyport/gateway/manage"
+	"github.com/sallyport-gateway/sallyport/gateway/policy"
+	"github.com/sallyport-gateway/sallyport/gateway/protocol"
+	"github.com/sallyport-gateway/sallyport/gateway/site"
+	"github.com/sallyport-gateway/sallyport/internal/synth/faces"
+	"github.com/sallyport-gateway/sallyport/internal/synth/people"
+	"github.com/sallyport-gateway/sallyport/internal/testenv"
+)
+
+// The face pack was trained on real people, and reads these two synthetic ones' expressions well.
+const actress, understudy = people.Person(8), people.Person(12)
+
+// performer says who stands before the camera at a step, and what they show.
+type performer func(step protocol.LivenessStep) (people.Person, string)
+
+func honest(step protocol.LivenessStep) (people.Person, string) { return actress, step.Expression }
+
+func (v *device) startLiveness() (step protocol.LivenessStep, err error) {
+	err = v.Submit(v.door.t.Context(), protocol.Statement{Action: protocol.ActionLivenessStart}, nil, &step)
+	return step, err
+}
+
+func (v *device) answer(step protocol.LivenessStep, perform performer) (next protocol.LivenessStep, err error) {
+	person, expression := perform(step)
+	mood := map[string]faces.Mood{"neutral": faces.Neutral, "happy": faces.Happy, "surprised": faces.Surprised}[expression]
+	frame, err := client.ImageUpload(policy.Face, faces.Draw(uint64(person), 0, mood).Image)
+	check(v.door.t, err)
+	err = v.Submit(v.door.t.Context(), protocol.Statement{Action: protocol.ActionLivenessStep, Ticket: step.Ticket}, []protocol.Upload{frame}, &next)
+	return next, err
+}
+
+func (v *device) perform(perform performer) (ticket string) {
+	step, err := v.startLiveness()
+	for err == nil && step.Expression != "" {
+		step, err = v.answer(step, perform)
+	}
+	check(v.door.t, err)
+	return step.Ticket
+}
+
+func TestAddingTheFacePackTurnsOnLiveness(t *testing.T) {
+	tarball := testenv.FacePack(t)
+	mix := policy.Face | policy.Password
+	d := newDoor(t, mix)
+	v := d.invite("ada", manage.Invitation{})
+	check(t, v.send(protocol.ActionEnroll, v.enrolment(actress, mix)))
+	v.invite = ""
+	v.clearCookies()
+	check(t, pack.Install(tarball, site.ModelsDir(d.cfg)))
+	d.start()
+
+	still := append(v.samples(policy.Password, 0), image(t, actress, policy.Face, 3))
+	signIn := func(ticket string) error {
+		return v.send(protocol.ActionSignIn, append(still[:2:2], client.SecretUpload(policy.Expression, ticket)))
+	}
+	if refusal := wantCode(t, v.send(protocol.ActionSignIn, still), protocol.Incomplete); refusal.Need != policy.Expression {
+		t.Fatalf("it asks for %s", refusal.Need)
+	}
+	photo := func(protocol.LivenessStep) (people.Person, string) { return actress, "happy" }
+	wantCode(t, signIn(v.perform(photo)), protocol.Refused)
+	standIn := func(step protocol.LivenessStep) (people.Person, string) {
+		if step.Step == 2 {
+			return understudy, step.Expression
+		}
+		return honest(step)
+	}
+	wantCode(t, signIn(v.perform(standIn)), protocol.Refused)
+
+	unfinished, err := v.startLiveness()
+	check(t, err)
+	wantCode(t, signIn(unfinished.Ticket), protocol.Refused)
+	late, err := v.startLiveness()
+	check(t, err)
+	d.wait(time.Duration(late.Seconds+1) * time.Second)
+	_, err = v.answer(late, honest)
+	wantCode(t, err, protocol.Expired)
+	if counts := d.failures("ada"); counts["expression"] != 4 || len(counts) != 1 {
+		t.Errorf("four challenges were started, and the counts are %v", counts)
+	}
+
+	ticket := v.perform(honest)
+	check(t, signIn(ticket))
+	if !v.reaches(0) {
+		t.Error("a passed challenge did not open the route")
+	}
+	wantCode(t, signIn(ticket), protocol.Refused)
+}
