@@ -12,6 +12,7 @@ import (
 	"github.com/sallyport-gateway/sallyport/biometric"
 	"github.com/sallyport-gateway/sallyport/gateway/certs"
 	"github.com/sallyport-gateway/sallyport/gateway/proxy"
+	"github.com/sallyport-gateway/sallyport/gateway/site"
 	"github.com/sallyport-gateway/sallyport/ids"
 	"github.com/sallyport-gateway/sallyport/internal/config"
 )
@@ -27,7 +28,7 @@ func Check(cfg *config.Config) (config.Problems, error) {
 }
 
 func dryRun(cfg *config.Config) (*state, *biometric.Engine, error) {
-	engine, err := newEngine(cfg)
+	engine, err := site.NewEngine(cfg)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -81,7 +81,7 @@ func New(cfg *config.Config, log hclog.Logger) (*Gateway, error) {
 }
 
 func (g *Gateway) open(ctx context.Context, cfg *config.Config) (err error) {
-	if g.engine, err = newEngine(cfg); err != nil {
+	if g.engine, err = site.NewEngine(cfg); err != nil {
 		return err
 	}
 	g.facePack.Store(g.engine.HasFacePack())
@@ -108,10 +108,6 @@ func (g *Gateway) open(ctx context.Context, cfg *config.Config) (err error) {
 		return err
 	}
 	return g.openAdmin(cfg)
-}
-
-func newEngine(cfg *config.Config) (*biometric.Engine, error) {
-	return biometric.New(biometric.Options{ModelsDir: site.ModelsDir(cfg), FalseMatchRate: cfg.FalseMatchRate})
 }
 
 // Config is the config in force, with the port of its sign-in URL filled in.
@@ -149,15 +145,13 @@ func (g *Gateway) Ready() error {
 }
 
 // Serve runs until ctx ends, lets requests finish for up to the shutdown grace, and closes the gateway.
-func (g *Gateway) Serve(ctx context.Context) (err error) {
+func (g *Gateway) Serve(ctx context.Context) error { return <-g.start(ctx) }
+
+// start returns once the gateway is serving. The channel gives the result when it has stopped.
+func (g *Gateway) start(ctx context.Context) <-chan error {
 	// The background jobs must outlast the requests that are draining.
 	running, stopJobs := context.WithCancel(context.WithoutCancel(ctx))
 	var jobs sync.WaitGroup
-	defer func() {
-		stopJobs()
-		jobs.Wait()
-		err = errors.Join(err, g.Close())
-	}()
 	jobs.Go(func() { g.site.Store.Follow(running, g.log.Named("store")) })
 	jobs.Go(func() { g.sessions.Run(running) })
 	jobs.Go(func() { g.guard.Run(running) })
@@ -171,23 +165,25 @@ func (g *Gateway) Serve(ctx context.Context) (err error) {
 	g.changing.Unlock()
 	g.log.Info("ready", "sign_in_url", g.Config().SignInURL.String(), "routes", len(g.Config().Routes))
 
-	select {
-	case <-ctx.Done():
-	case err = <-g.broken:
-	}
-	g.drain()
-	return err
+	stopped := make(chan error, 1)
+	go func() {
+		var err error
+		select {
+		case <-ctx.Done():
+		case err = <-g.broken:
+		}
+		g.drain()
+		stopJobs()
+		jobs.Wait()
+		stopped <- errors.Join(err, g.Close())
+	}()
+	return stopped
 }
 
 // keepHouse does what may wait on the disk or the database.
 func (g *Gateway) keepHouse(ctx context.Context) {
 	now, current := time.Now(), g.current.Load()
-	if installed := g.engine.HasFacePack(); installed != g.facePack.Load() && g.changing.TryLock() {
-		// Sign-in must ask for what the routes now require.
-		g.signIn.Reload(g.Config(), g.engine)
-		g.facePack.Store(installed)
-		g.changing.Unlock()
-	}
+	g.facePack.Store(g.engine.HasFacePack())
 	g.identities.forgetOld(now)
 	g.warn(g.accessLog.flush())
 	if err := g.assertions.Refresh(ctx, now, current.cfg.Session.AssertionKeyRotation); ctx.Err() == nil {

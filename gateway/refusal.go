@@ -1,16 +1,14 @@
 package gateway
 
 import (
-	"bytes"
 	"encoding/json"
-	"fmt"
-	"html"
 	"net/http"
 	"strconv"
 	"strings"
 
 	"github.com/sallyport-gateway/sallyport/gateway/policy"
 	"github.com/sallyport-gateway/sallyport/gateway/protocol"
+	"github.com/sallyport-gateway/sallyport/internal/webui"
 )
 
 // Outcome is what became of a request, as logs, metrics and error replies name it.
@@ -112,40 +110,18 @@ func (q *request) refuse(refused *refusal) {
 		header.Add("WWW-Authenticate", `Bearer realm="sallyport"`)
 	}
 
-	var body bytes.Buffer
 	if navigation {
-		header.Set("Content-Type", "text/html; charset=utf-8")
-		header.Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'")
-		fmt.Fprintf(&body, refusalPage, http.StatusText(refused.status), html.EscapeString(refused.message), q.pageFooter(refused))
-	} else {
-		header.Set("Content-Type", "application/json")
-		_ = json.NewEncoder(&body).Encode(reply)
+		page := webui.Problem{Status: refused.status, Message: refused.message, LogID: q.failureID}
+		if refused == notAdmitted {
+			page.LinkText, page.LinkURL = "Your account", protocol.AccountLinkPath
+		}
+		page.Serve(q)
+		return
 	}
+	body, _ := json.Marshal(reply) // it is only text and numbers
+	header.Set("Content-Type", "application/json")
 	header.Set("X-Content-Type-Options", "nosniff")
-	header.Set("Content-Length", strconv.Itoa(body.Len()))
+	header.Set("Content-Length", strconv.Itoa(len(body)+1))
 	q.WriteHeader(refused.status)
-	_, _ = q.Write(body.Bytes())
+	_, _ = q.Write(append(body, '\n'))
 }
-
-func (q *request) pageFooter(refused *refusal) string {
-	if refused == notAdmitted {
-		return `<a href="` + protocol.AccountLinkPath + `">Your account</a>`
-	}
-	if q.failureID != "" {
-		return "The administrator can find this in the log as <code>" + q.failureID + "</code>."
-	}
-	return ""
-}
-
-const refusalPage = `<!doctype html>
-<html lang="en">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta name="color-scheme" content="light dark">
-<title>%[1]s</title>
-<main style="font: 1.05rem/1.5 system-ui, sans-serif; max-width: 32rem; margin: 18vh auto 0; padding: 0 1.25rem">
-<h1 style="font-size: 1.5rem">%[1]s</h1>
-<p>%[2]s</p>
-<p style="font-size: .9rem">%[3]s</p>
-</main>
-</html>
-`

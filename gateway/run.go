@@ -36,9 +36,8 @@ func Run(ctx context.Context, path string, hangUp <-chan os.Signal) error {
 	// The live heap is a few megabytes, so the collector would run dozens of times a second under load.
 	// Memory that is never touched spaces its runs out, and is never resident itself.
 	defer runtime.KeepAlive(make([]byte, heapFloor))
-	served := make(chan error)
-	go func() { served <- g.Serve(ctx) }()
-	notifySystemd("READY=1") // the listeners are bound, so clients queue from now on
+	served := g.start(ctx)
+	notifySystemd("READY=1")
 
 	for {
 		select {

@@ -64,7 +64,10 @@ func (g *Gateway) publishRoot(path string, root []byte) error {
 }
 
 func (g *Gateway) acmeOptions(s *state, secure *endpoint) certs.ACMEOptions {
-	options := certs.ACMEOptions{ACME: s.cfg.ACME, Store: g.site.Store, Vault: g.site.Vault, Log: g.log.Named("acme"), TLS: secure.socket.addr}
+	options := certs.ACMEOptions{
+		ACME: s.cfg.ACME, Store: g.site.Store, Vault: g.site.Vault, Log: g.log.Named("acme"),
+		Fallback: s.signInHost, TLS: secure.socket.addr,
+	}
 	for _, e := range s.endpoints {
 		if e.TLS == config.TLSOff && (options.HTTP == nil || e.RedirectToHTTPS) {
 			options.HTTP = e.socket.addr

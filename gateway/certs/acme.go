@@ -33,6 +33,9 @@ type ACMEOptions struct {
 	Vault *vault.Vault
 	Log   hclog.Logger
 
+	// Fallback is the host whose certificate a client gets if it names none of ours, as a health check may.
+	Fallback string
+
 	// The gateway's own listeners, which answer the challenges. With no HTTP there is only TLS-ALPN-01.
 	TLS, HTTP *net.TCPAddr
 }
@@ -76,7 +79,10 @@ func NewACME(options ACMEOptions) (*ACME, error) {
 		RenewCheckInterval: options.CheckInterval,
 		Logger:             logger,
 	})
-	a.magic = certmagic.New(a.cache, certmagic.Config{Storage: &storage{store: options.Store, vault: options.Vault}, Logger: logger})
+	a.magic = certmagic.New(a.cache, certmagic.Config{
+		Storage: &storage{store: options.Store, vault: options.Vault}, Logger: logger,
+		DefaultServerName: options.Fallback, FallbackServerName: options.Fallback,
+	})
 	template := certmagic.ACMEIssuer{
 		CA: options.Directory, Email: options.Email, Agreed: true, TrustedRoots: roots, Logger: logger,
 		AltTLSALPNPort: options.TLS.Port, DisableHTTPChallenge: options.HTTP == nil,
