@@ -1,0 +1,239 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"database/sql"
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"net/netip"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/sallyport-gateway/sallyport/gateway/client"
+	"github.com/sallyport-gateway/sallyport/gateway/manage"
+	"github.com/sallyport-gateway/sallyport/gateway/policy"
+	"github.com/sallyport-gateway/sallyport/gateway/protocol"
+	"github.com/sallyport-gateway/sallyport/gateway/site"
+	"github.com/sallyport-gateway/sallyport/internal/config"
+	"github.com/sallyport-gateway/sallyport/internal/store"
+	"github.com/sallyport-gateway/sallyport/internal/synth/people"
+	"github.com/sallyport-gateway/sallyport/internal/testenv"
+	"github.com/sallyport-gateway/sallyport/internal/vault"
+)
+
+var kills = flag.Int("kills", 8, "how many times TestKilledAtRandomMoments kills")
+
+const (
+	crashMix   = `"face", "password"`
+	monitoring = "ids {\n mode = \"monitor\"\n capture = \"off\"\n}"
+)
+
+// ledger does work on an installation, and notes what was acknowledged.
+type ledger struct {
+	*installation
+	uploads []protocol.Upload
+
+	devices  map[string]*client.Client // of everyone invited
+	enrolled []string
+	tokens   []string
+	bans     []netip.Prefix
+	rotated  int
+}
+
+func newLedger(i *installation) *ledger {
+	face, err := client.ImageUpload(policy.Face, people.Person(1).Sample("face", 0))
+	must(i.t, err)
+	return &ledger{installation: i, devices: map[string]*client.Client{}, uploads: []protocol.Upload{face, client.SecretUpload(policy.Password, testPassword)}}
+}
+
+func (l *ledger) open() manage.Actor {
+	cfg, err := config.Load(filepath.Join(l.dir, "config.hcl"))
+	must(l.t, err)
+	s, err := site.Open(l.t.Context(), cfg)
+	must(l.t, err)
+	return manage.Actor{Site: s, Config: cfg}
+}
+
+func (l *ledger) signIn(name string) error {
+	var result protocol.Result
+	err := l.devices[name].Submit(l.t.Context(), protocol.Statement{Action: protocol.ActionSignIn, Session: protocol.AsToken}, l.uploads, &result)
+	if err == nil {
+		l.tokens = append(l.tokens, result.Token)
+	}
+	return err
+}
+
+func (l *ledger) enrolAndSignIn(admin manage.Actor) error {
+	name := fmt.Sprint("user", len(l.devices))
+	invited, err := admin.Invite(l.t.Context(), name, manage.Invitation{})
+	if err != nil {
+		return err
+	}
+	invite, _ := protocol.ParseInvite(invited.Link)
+	device, err := client.ForInvite(invite, "")
+	if err != nil {
+		return err
+	}
+	device.HTTP, l.devices[name] = l.http, device
+	if err := device.Submit(l.t.Context(), protocol.Statement{Action: protocol.ActionEnroll, Invite: invite.Secret}, l.uploads, new(protocol.Result)); err != nil {
+		return err
+	}
+	l.enrolled = append(l.enrolled, name)
+	return l.signIn(name)
+}
+
+// runUntil reports whether a command finished well before ctx killed it.
+func (l *ledger) runUntil(ctx context.Context, args ...string) bool {
+	cmd := l.command(args...)
+	if cmd.Start() != nil {
+		return false
+	}
+	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Kill() })()
+	return cmd.Wait() == nil
+}
+
+// audit checks, on a serving gateway, that all that was acknowledged is there, and that nobody is half enrolled.
+func (l *ledger) audit() {
+	admin := l.open()
+	defer admin.Site.Close()
+	for _, token := range l.tokens {
+		if status, _ := l.visit(token); status != http.StatusOK {
+			l.t.Errorf("an acknowledged session gets %d", status)
+		}
+	}
+	for _, prefix := range l.bans {
+		if _, err := admin.Site.Store.Read(l.t.Context()).Ban(prefix); err != nil {
+			l.t.Errorf("the acknowledged ban of %s: %v", prefix, err)
+		}
+	}
+	l.t.Logf("acknowledged: %d of %d enrolments, %d sign-ins, %d bans, %d rotations", len(l.enrolled), len(l.devices), len(l.tokens), len(l.bans), l.rotated)
+	for name := range l.devices {
+		p, err := admin.Profile(l.t.Context(), name)
+		must(l.t, err)
+		if untouched := len(p.Factors)+len(p.Devices) == 0 && len(p.Invites) == 1; untouched && !slices.Contains(l.enrolled, name) {
+			continue
+		}
+		if err := l.signIn(name); err != nil || len(p.Invites) != 0 {
+			l.t.Errorf("%s is lost or half enrolled: %v, %+v", name, err, p)
+		}
+	}
+}
+
+func TestKilledAtRandomMoments(t *testing.T) {
+	t.Parallel()
+	l := newLedger(newInstallation(t, crashMix, monitoring))
+	random := rand.New(rand.NewPCG(1, 2))
+	// The moments are spread over twice the time that an undisturbed round takes on this machine.
+	window := time.Hour
+	for round := range *kills + 1 {
+		kill, admin, began := l.serve(), l.open(), time.Now()
+		delay := window
+		if round > 0 {
+			delay = time.Duration(random.Int64N(int64(window)))
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), delay)
+		context.AfterFunc(ctx, kill)
+		var workers sync.WaitGroup
+		repeat := func(work func(n int)) {
+			workers.Go(func() {
+				for n := 0; ctx.Err() == nil && (round > 0 || n == 0); n++ {
+					work(n)
+				}
+			})
+		}
+		repeat(func(int) { _ = l.enrolAndSignIn(admin) })
+		repeat(func(n int) {
+			if prefix := netip.PrefixFrom(netip.AddrFrom4([4]byte{198, 18, byte(round), byte(n)}), 32); l.runUntil(ctx, "ban", "add", prefix.String()) {
+				l.bans = append(l.bans, prefix)
+			}
+		})
+		repeat(func(int) {
+			if l.runUntil(ctx, "master-key", "rotate") {
+				l.rotated++
+			}
+		})
+		workers.Wait()
+		if round == 0 {
+			window = 2 * time.Since(began)
+		}
+		cancel()
+		kill()
+		must(t, admin.Site.Close())
+	}
+	if len(l.enrolled) == 0 || len(l.bans) == 0 || l.rotated == 0 {
+		t.Error("some kind of work never finished")
+	}
+	l.serve()
+	l.audit()
+}
+
+func TestAFullDisk(t *testing.T) {
+	testenv.Root(t)
+	t.Parallel()
+	l := newLedger(newInstallation(t, crashMix, monitoring))
+	state := filepath.Join(l.dir, "state")
+	must(t, os.Mkdir(state, 0o700))
+	must(t, exec.Command("mount", "-t", "tmpfs", "-o", "size=2m", "tmpfs", state).Run())
+	t.Cleanup(func() { must(t, exec.Command("umount", "--lazy", state).Run()) })
+	kill, admin := l.serve(), l.open()
+	var err error
+	for n := 0; err == nil && n < 100; n++ {
+		err = l.enrolAndSignIn(admin)
+	}
+	if !client.Refused(err, protocol.Unavailable) && !errors.Is(err, store.ErrUnavailable) || len(l.tokens) == 0 {
+		t.Fatalf("after %d sign-ins: %v", len(l.tokens), err)
+	}
+	l.await(l.tokens[0], http.StatusOK)
+	l.runUntil(t.Context(), "master-key", "rotate") // it may fail, but must lose nothing
+	kill()
+	_ = admin.Site.Close()
+	must(t, exec.Command("mount", "-o", "remount,size=64m", state).Run())
+	l.serve()
+	l.audit()
+}
+
+func TestAStartThatCannotWorkChangesNothing(t *testing.T) {
+	t.Parallel()
+	for cause, damage := range map[string]func(i *installation) error{
+		"reading the master key": func(i *installation) error { return os.Remove(filepath.Join(i.dir, "master.key")) },
+		"wrong master key": func(i *installation) error {
+			return vault.KeyFile(filepath.Join(i.dir, "master.key")).Write(vault.NewKey())
+		},
+		"site.model": func(i *installation) error {
+			i.moveTo(i.dir, crashMix, `ids { model = "site.model" }`)
+			return os.WriteFile(filepath.Join(i.dir, "site.model"), []byte("not a model"), 0o600)
+		},
+		"upgrade Sallyport": func(i *installation) error {
+			db, err := sql.Open("sqlite", filepath.Join(i.dir, "state", store.FileName))
+			must(t, err)
+			_, err = db.Exec(`INSERT INTO schema_versions VALUES (1000)`)
+			return errors.Join(err, db.Close())
+		},
+	} {
+		i := newInstallation(t, crashMix, "")
+		i.run(0, "", "user", "invite", "ada")
+		must(t, damage(i))
+		stored := func() (all []byte) {
+			for _, name := range strings.Fields("master.key state/sallyport.db state/sallyport.db-wal") {
+				content, _ := os.ReadFile(filepath.Join(i.dir, name))
+				all = append(all, content...)
+			}
+			return all
+		}
+		before := stored()
+		i.refuses(cause, "", "serve")
+		if !bytes.Equal(stored(), before) {
+			t.Errorf("%s: the refused start changed the state", cause)
+		}
+	}
+}
