@@ -32,23 +32,22 @@ func (s *sighting) find() imaging.Cause {
 	}
 	picture := warp.NewPyramid(s.image)
 	faces := s.model.locator.Find(picture)
-	if s.pack != nil && (len(faces) == 0 || faces[0].LogOdds < sureFace) {
+	if s.pack != nil && (len(faces) == 0 || faces[len(faces)-1].LogOdds < sureFace || s.distant(faces[0])) {
 		faces = s.addDetected(picture, faces)
 	}
-	size := func(f locate.Face) float32 { return f.Shape.Pose().Scale() }
 	least := float32(likelyFace)
 	if len(faces) > 0 && size(faces[0]) > 0.4*float32(min(picture.Width, picture.Height)) {
 		least = -1 // clutter has many ways to look like a small face, and few to look like one that fills the picture
 	}
 	if len(faces) == 0 || faces[0].LogOdds < least {
-		return whyNoFace(picture)
+		return whyNoFace(picture, s.image.Channels == 1)
 	}
 	faces = append(faces[:1], slices.DeleteFunc(faces[1:], func(f locate.Face) bool { return f.LogOdds < sureFace })...)
 	slices.SortStableFunc(faces, func(a, b locate.Face) int { return cmp.Compare(size(b), size(a)) })
 	switch {
 	case len(faces) > 1 && size(faces[1]) > bystanderShare*size(faces[0]):
 		return imaging.SeveralFaces
-	case size(faces[0]) < smallestFace:
+	case size(faces[0]) < smallestFace, s.pack == nil && s.distant(faces[0]):
 		return imaging.TooSmall
 	}
 	shape := faces[0].Shape
@@ -66,8 +65,15 @@ func (s *sighting) find() imaging.Cause {
 	return ""
 }
 
-// addDetected brings in the pack's detector, which is slower than the locator but finds faces that are
-// small in the frame, tilted or partly covered. It returns all faces, surest first.
+func size(f locate.Face) float32 { return f.Shape.Pose().Scale() }
+
+// distant reports whether a face is smaller than the locator looks for, so that others of its size may have been missed.
+func (s *sighting) distant(f locate.Face) bool {
+	return size(f) < 0.07*warp.Sqrt(float32(s.image.Width*s.image.Height))
+}
+
+// addDetected settles the locator's doubts with the pack's detector, which is slower but finds faces
+// that are small in the frame, tilted or partly covered. It returns all faces, surest first.
 func (s *sighting) addDetected(picture *warp.Pyramid, located []locate.Face) []locate.Face {
 	const mostBoxes = 4
 	arena := conv.NewArena()
@@ -86,7 +92,7 @@ func (s *sighting) addDetected(picture *warp.Pyramid, located []locate.Face) []l
 				faces = append(faces, face)
 			}
 		}
-		if len(faces) > 0 {
+		if len(faces) > 0 && !s.distant(faces[0]) {
 			break
 		}
 	}

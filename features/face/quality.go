@@ -68,7 +68,8 @@ func sharpness(p *imaging.Plane) float32 {
 }
 
 // whyNoFace guesses the most useful advice for a picture in which no face was found.
-func whyNoFace(picture *warp.Pyramid) imaging.Cause {
+// Only a grey one is tried as a fingerprint: scanners give no colour, and bookshelves have ridges too.
+func whyNoFace(picture *warp.Pyramid, grey bool) imaging.Cause {
 	const side = 96
 	width, height := float32(picture.Width), float32(picture.Height)
 	view := func(pixels int, scale float32) *imaging.Plane {
@@ -78,9 +79,9 @@ func whyNoFace(picture *warp.Pyramid) imaging.Cause {
 	whole := view(side, min(width, height)/side)
 	low, middle, high := levels(whole.Pix)
 	switch {
-	case high-low < 4:
+	case slices.Max(picture.Coarsest().Pix)-slices.Min(picture.Coarsest().Pix) < 6 && high-low < 12:
 		return imaging.Blank
-	case showsRidges(view(2*side, max(min(width, height)/400, 1))) || showsEye(whole):
+	case grey && showsRidges(view(2*side, max(min(width, height)/400, 1))), showsEye(whole):
 		return imaging.WrongTrait
 	case high < darkest:
 		return imaging.TooDark
@@ -119,35 +120,41 @@ func showsRidges(view *imaging.Plane) bool {
 	return ridged >= 16 && headings.Distance(warp.Point{}) < 0.98*float32(ridged)
 }
 
-// showsEye reports whether a view holds a dark disc inside a ring, with something brighter still on both sides of that.
+// showsEye reports whether a view holds a dark, even disc inside a ring, with something brighter still on both sides of that.
 func showsEye(view *imaging.Plane) bool {
 	view = view.Blur(1)
-	around := func(x, y int, radius, angle float32) float32 {
-		p := warp.Place(radius, angle, float32(x), float32(y)).Apply(warp.Point{X: 1})
-		return view.Sample(p.X, p.Y)
-	}
 	low, _, _ := levels(view.Pix)
-	for y := view.Height / 5; y < 4*view.Height/5; y += 2 {
-		for x := view.Width / 8; x < 7*view.Width/8; x += 2 {
-			if view.Row(y)[x] > float32(low+8) {
-				continue
-			}
-			for radius := float32(4); radius < 20; radius *= 1.2 {
-				edges := 0
-				for i := range 12 {
-					angle := float32(i) * math.Pi / 6
-					if around(x, y, radius+2, angle)-around(x, y, radius-2, angle) > 14 {
-						edges++
-					} else if i-edges > 0 {
-						break
-					}
-				}
-				wide := max(3.3*radius, 28)
-				if edges >= 11 && min(around(x, y, wide, 0.2)-around(x, y, radius+3, 0.2), around(x, y, wide, math.Pi-0.2)-around(x, y, radius+3, math.Pi-0.2)) > 12 {
+	for y := view.Height / 5; y < 4*view.Height/5; y++ {
+		for x := view.Width / 8; x < 7*view.Width/8; x++ {
+			for radius := float32(5); radius < 20 && view.Row(y)[x] <= float32(low+8); radius *= 1.15 {
+				if isPupil(view, float32(x), float32(y), radius) {
 					return true
 				}
 			}
 		}
 	}
 	return false
+}
+
+func isPupil(view *imaging.Plane, x, y, radius float32) bool {
+	const spokes = 12
+	at := func(distance, angle float32) float32 {
+		p := warp.Place(distance, angle, x, y).Apply(warp.Point{X: 1})
+		return view.Sample(p.X, p.Y)
+	}
+	var ring []float32
+	for i := range spokes {
+		angle := float32(i) * 2 * math.Pi / spokes
+		// The edge must be sharp: most of the rise to the iris comes within four pixels.
+		inside, edge, iris := at(radius-2, angle), at(radius+2, angle), at(radius+4, angle)
+		if edge-inside > max(14, 0.65*(iris-inside)) {
+			ring = append(ring, edge)
+		} else if i > len(ring) {
+			return false // a second spoke has failed; one may cross a reflection or a lash
+		}
+	}
+	slices.Sort(ring)
+	iris, wide := ring[len(ring)/2], max(3.3*radius, 28)
+	even := ring[len(ring)-3]-ring[2] < 0.6*(iris-view.Sample(x, y))
+	return even && min(at(wide, 0.2), at(wide, math.Pi-0.2)) > iris+12
 }
