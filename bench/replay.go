@@ -110,13 +110,18 @@ func runWatched(cmd *exec.Cmd) (cpu time.Duration, peak float64, err error) {
 			}
 			return cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), peak, nil
 		case <-time.After(10 * time.Millisecond):
-			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
-			_, rest, _ := strings.Cut(string(status), "VmHWM:")
-			var kilobytes float64
-			_, _ = fmt.Sscan(rest, &kilobytes)
-			peak = max(peak, kilobytes*1024/1e6)
+			peak = max(peak, peakMegabytes(cmd.Process.Pid))
 		}
 	}
+}
+
+// peakMegabytes is 0 once the process has ended.
+func peakMegabytes(pid int) float64 {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	var kilobytes float64
+	_, _ = fmt.Sscan(rest, &kilobytes)
+	return kilobytes * 1024 / 1e6
 }
 
 func countFlowRecords(path string) (int, error) {

@@ -138,7 +138,7 @@ func (g *Guard) savePenalty(tx *store.Tx, a *Alert) error {
 	cfg := g.config.Load().IDS
 	entry := store.Entry{Actor: "first door", Address: output.SourceName(&a.Alert)}
 	if a.Action == Suspended {
-		entry.Event, entry.Detail = "session-suspended", a.Kind.Title()+", for "+cfg.BanDuration.String()
+		entry.Event, entry.Detail = "suspended", a.Kind.Title()+", for "+cfg.BanDuration.String()
 		if session, err := tx.Session(a.Session); err == nil {
 			entry.User = session.User
 		}
@@ -162,7 +162,7 @@ func (g *Guard) savePenalty(tx *store.Tx, a *Alert) error {
 	}); err != nil {
 		return err
 	}
-	entry.Event, entry.Detail = "ban-added", a.Kind.Title()+", for "+length.String()
+	entry.Event, entry.Detail = "banned", a.Kind.Title()+", for "+length.String()
 	return tx.Audit(entry)
 }
 

@@ -94,6 +94,7 @@ func (g *Guard) swapTap(t *tap) bool {
 	}
 	if old != nil {
 		g.countPackets(old)
+		g.log.Info("packet capture has ended", "packets", old.counted.Packets, "dropped", old.counted.Dropped)
 		_ = old.live.Close() // it was only read
 		<-old.done
 	}

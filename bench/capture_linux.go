@@ -1,0 +1,162 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"net/netip"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"syscall"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sallyport-gateway/sallyport/internal/netlab"
+)
+
+func init() {
+	register("capture", "packets that a running gateway's capture drops while another namespace floods it flat out; needs root", benchCapture)
+}
+
+const captureConfig = `
+sign_in_url = "https://signin.test:8443"
+listener "public" {
+  address = ":8443"
+  tls     = "local"
+}
+ids { capture = "on" }
+`
+
+func benchCapture(ctx context.Context, s *session) error {
+	sallyport, err := s.sallyport(ctx)
+	if err != nil {
+		return err
+	}
+	config := filepath.Join(s.dir, "capture.hcl")
+	if err := os.WriteFile(config, []byte(captureConfig), 0o600); err != nil {
+		return err
+	}
+	for _, sources := range []int{1, 1 << 22} {
+		report, err := floodGateway(exec.CommandContext(ctx, sallyport, "serve", "-c", config), sources, time.Duration(s.rounds)*s.turn)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(s.out, "SYNs from %d addresses: %s\n", sources, report)
+	}
+	return nil
+}
+
+func floodGateway(serve *exec.Cmd, sources int, duration time.Duration) (string, error) {
+	lab, err := netlab.New()
+	if err != nil {
+		return "", err
+	}
+	defer lab.Close()
+	var log bytes.Buffer
+	serve.Stderr = &log
+	if err := lab.Server.Do(serve.Start); err != nil {
+		return "", err
+	}
+	var sent int
+	cpu, err := cpuDuring(func() error {
+		return lab.Client.Do(func() (err error) {
+			if err = awaitPort(netlab.Server + ":8443"); err == nil {
+				sent, err = sendSYNs(sources, duration)
+			}
+			time.Sleep(time.Second) // for the ring to empty
+			return err
+		})
+	}, serve.Process.Pid)
+	peak := peakMegabytes(serve.Process.Pid)
+	if err = errors.Join(err, serve.Process.Signal(syscall.SIGTERM), serve.Wait()); err != nil {
+		return "", fmt.Errorf("%w\n%s", err, &log)
+	}
+	counts := regexp.MustCompile(`packets=\d+ dropped=\d+`).Find(log.Bytes())
+	if counts == nil {
+		return "", fmt.Errorf("the gateway logged no counts:\n%s", &log)
+	}
+	return fmt.Sprintf("sent %d, %s a second; the ring counted %s; %.2f CPU µs a packet; peak %.0f MB",
+		sent, short(float64(sent)/duration.Seconds()), counts, cpu.Seconds()*1e6/float64(sent), peak), nil
+}
+
+func awaitPort(address string) (err error) {
+	for range 300 {
+		var conn net.Conn
+		if conn, err = net.Dial("tcp4", address); err == nil {
+			return conn.Close()
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+	return err
+}
+
+// sendSYNs writes frames straight to the cable, each a new flow. Their TCP checksums are wrong, so the
+// server's stack discards them early and they come faster than any that it would answer.
+func sendSYNs(sources int, duration time.Duration) (sent int, err error) {
+	cable, err := net.InterfaceByName(netlab.Interface)
+	if err != nil {
+		return 0, err
+	}
+	fd, err := unix.Socket(unix.AF_PACKET, unix.SOCK_RAW|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return 0, err
+	}
+	defer unix.Close(fd)
+	if err := unix.Bind(fd, &unix.SockaddrLinklayer{Ifindex: cable.Index}); err != nil {
+		return 0, err
+	}
+	serverMAC, _ := net.ParseMAC(netlab.ServerMAC)
+	template := slices.Concat(serverMAC, cable.HardwareAddr, []byte{8, 0, 0x45, 0, 0, 40, 0, 0, 0, 0, 64, 6, 0, 0, 0, 0, 0, 0},
+		netip.MustParseAddr(netlab.Server).AsSlice(), []byte{0, 0, 8443 >> 8, 8443 & 0xff, 0, 0, 0, 0, 0, 0, 0, 0, 0x50, 2, 4, 0, 0, 0, 0, 0})
+
+	const batch = 64
+	var (
+		frames   [batch][]byte
+		vectors  [batch]unix.Iovec
+		messages [batch]struct {
+			unix.Msghdr
+			length uint32
+		}
+	)
+	for i := range frames {
+		frames[i] = slices.Clone(template)
+		vectors[i].Base, messages[i].Iov, messages[i].Iovlen = &frames[i][0], &vectors[i], 1
+		vectors[i].SetLen(len(template))
+	}
+	random := rand.New(rand.NewPCG(1, 1))
+	for end := time.Now().Add(duration); time.Now().Before(end); {
+		for _, frame := range frames {
+			ip, tcp := frame[14:34], frame[34:]
+			binary.BigEndian.PutUint32(ip[12:], 100<<24|64<<16|uint32(1+random.IntN(sources)))
+			binary.BigEndian.PutUint16(ip[10:], 0)
+			binary.BigEndian.PutUint16(ip[10:], ipChecksum(ip))
+			binary.BigEndian.PutUint16(tcp, uint16(1024+random.IntN(64000)))
+			binary.BigEndian.PutUint32(tcp[4:], random.Uint32())
+		}
+		n, _, errno := unix.Syscall6(unix.SYS_SENDMMSG, uintptr(fd), uintptr(unsafe.Pointer(&messages)), batch, 0, 0, 0)
+		if errno == 0 {
+			sent += int(n)
+		} else if errno != unix.EINTR && errno != unix.ENOBUFS {
+			return sent, errno
+		}
+	}
+	return sent, nil
+}
+
+func ipChecksum(header []byte) uint16 {
+	var sum uint32
+	for word := range slices.Chunk(header, 2) {
+		sum += uint32(binary.BigEndian.Uint16(word))
+	}
+	sum = sum>>16 + sum&0xffff
+	return ^uint16(sum + sum>>16)
+}
