@@ -46,9 +46,6 @@ func (g *Guard) Admit(r *http.Request, caller Caller) (Visit, bool) {
 	switch standing := g.standing(addr); {
 	case standing == welcome, standing != barred && caller.Session != "":
 	case standing == restricted && caller.SignIn:
-		if direct {
-			c.extend(time.Now(), signInProbation)
-		}
 	default:
 		g.counts.refusedRequests.Add(1)
 		return Visit{}, false
@@ -62,7 +59,10 @@ func (g *Guard) Admit(r *http.Request, caller Caller) (Visit, bool) {
 	switch {
 	case direct:
 		c.evidence.Requested()
-		if caller.Session != "" && !c.signedIn.Load() && !c.signedIn.Swap(true) {
+		if caller.SignIn {
+			c.extend(time.Now(), signInProbation)
+		}
+		if caller.Session != "" && !c.signedIn() && c.session.CompareAndSwap(nil, new(caller.Session)) {
 			now := time.Now()
 			g.markOffice(addr, now)
 			g.note(note{kind: signedIn, at: now, conn: c, request: visit.request})
@@ -72,7 +72,7 @@ func (g *Guard) Admit(r *http.Request, caller Caller) (Visit, bool) {
 		visit.proxied = &presence{addr: addr, end: caller.Abort}
 		visit.proxied.extend(now, signInProbation)
 		if caller.Session != "" {
-			visit.proxied.signedIn.Store(true)
+			visit.proxied.session.Store(new(caller.Session))
 			g.markOffice(addr, now)
 		}
 		g.enter(visit.proxied)

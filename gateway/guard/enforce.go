@@ -21,10 +21,12 @@ const (
 type presence struct {
 	addr     netip.Addr
 	end      func()
-	signedIn atomic.Bool
-	deadline atomic.Int64 // Unix nanoseconds; it matters only while the address is restricted
-	slot     int          // 1 + its place in the registry, or 0; under the registry's lock
+	session  atomic.Pointer[string] // the first that it carried
+	deadline atomic.Int64           // Unix nanoseconds; it matters only while the address is restricted
+	slot     int                    // 1 + its place in the registry, or 0; under the registry's lock
 }
+
+func (p *presence) signedIn() bool { return p.session.Load() != nil }
 
 func (p *presence) extend(now time.Time, d time.Duration) { p.deadline.Store(now.Add(d).UnixNano()) }
 
@@ -79,11 +81,21 @@ func (g *Guard) keepEnforcing(ctx context.Context) {
 	})
 }
 
+// endSessions closes the connections of suspended sessions, which may be hoarding them.
+func (g *Guard) endSessions(suspended map[string]bool) {
+	for _, p := range g.open.snapshot() {
+		if session := p.session.Load(); session != nil && suspended[*session] {
+			g.open.leave(p)
+			p.end()
+		}
+	}
+}
+
 // enforce ends whatever is open and no longer allowed.
 func (g *Guard) enforce(now time.Time) {
 	for _, p := range g.open.snapshot() {
 		switch standing := g.standing(p.addr); {
-		case standing == welcome, standing != barred && p.signedIn.Load():
+		case standing == welcome, standing != barred && p.signedIn():
 		case standing == restricted && now.UnixNano() < p.deadline.Load():
 			g.recheck.Store(true)
 		default:

@@ -31,7 +31,6 @@ type Options struct {
 	Store  *store.Store // the caller runs Follow on it
 	Log    hclog.Logger
 	Stdout io.Writer // for a log whose path is "-"
-	Judge  ids.Judge // replaces the model, for evaluations
 }
 
 // Guard is safe for concurrent use.
@@ -115,7 +114,7 @@ func (g *Guard) Reload(cfg *config.Config) error {
 	if g.closed {
 		return nil
 	}
-	judge, err := g.loadJudge(cfg.IDS.Model)
+	judge, err := loadJudge(cfg.IDS.Model)
 	if err != nil {
 		return err
 	}
@@ -150,11 +149,8 @@ func (g *Guard) Reload(cfg *config.Config) error {
 	return nil
 }
 
-func (g *Guard) loadJudge(path string) (ids.Judge, error) {
-	switch {
-	case g.options.Judge != nil:
-		return g.options.Judge, nil
-	case path == "":
+func loadJudge(path string) (ids.Judge, error) {
+	if path == "" {
 		return ids.EmbeddedModel()
 	}
 	model, err := ids.LoadModel(path)
@@ -218,10 +214,12 @@ func (g *Guard) Close() {
 	}
 	g.closed = true
 	g.unsubscribe()
+	g.judging.Lock()
+	g.judgeNotes()
+	g.judging.Unlock()
 	g.swapTap(nil)
 
 	g.judging.Lock()
-	g.judgeNotes()
 	g.detector.Flush()
 	g.warn("cannot write a traffic log", g.logs.close())
 	g.logs = logFiles{}

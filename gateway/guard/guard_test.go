@@ -106,7 +106,12 @@ func TestAbuseInASessionSuspendsItAndBansNobody(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, nil)
 	s.addSession("abuser", attacker)
+	held, colleague := s.connect(attacker, "Session: abuser"), s.connect(attacker, "Session: colleague")
+	s.expect("before the abuse", held.get("/"), http.StatusOK)
+	s.expect("a colleague", colleague.get("/"), http.StatusOK)
 	s.connect(attacker, "Session: abuser").hunt()
+	s.expectEnd("the session's other connection", held)
+	s.expect("a colleague", colleague.get("/"), http.StatusOK)
 	alert := s.awaitAlert(attackerNet)
 	session, err := s.store.Read(t.Context()).Session("abuser")
 	if err != nil || !session.SuspendedUntil.After(time.Now()) || alert.Action != string(Suspended) {

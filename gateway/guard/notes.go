@@ -118,6 +118,6 @@ func (g *Guard) logSocket(c *conn, end time.Time) {
 		Endpoints: flow.Endpoints{Src: client.Addr(), SrcPort: client.Port(), Dst: server.Addr(), DstPort: server.Port(), Protocol: flow.TCP},
 		Start:     flow.At(c.opened), Last: flow.At(c.opened.Add(end.Sub(c.opened))), State: flow.SF, Ending: flow.TimedOut, Completed: true,
 		Orig: flow.Side{Bytes: received, FrameBytes: received}, Resp: flow.Side{Bytes: sent, FrameBytes: sent},
-		Alerted: g.standing(c.addr) != welcome && !c.signedIn.Load(),
+		Alerted: g.standing(c.addr) != welcome && !c.signedIn(),
 	})
 }

@@ -130,8 +130,18 @@ func (g *Guard) save(ctx context.Context) error {
 			b.addPenalty(a)
 		}
 		box.batch = b
+		return err
 	}
-	return err
+	suspended := map[string]bool{}
+	for _, a := range b.penalties {
+		if a.Action == Suspended {
+			suspended[a.Session] = true
+		}
+	}
+	if len(suspended) > 0 {
+		g.endSessions(suspended)
+	}
+	return nil
 }
 
 func (g *Guard) savePenalty(tx *store.Tx, a *Alert) error {
