@@ -193,13 +193,15 @@ func TestAScanRaisesAnAlertWhileASignedInCurlKeepsWorking(t *testing.T) {
 }
 
 func TestForgedPacketsRaiseAnAlertAndBlockNothing(t *testing.T) {
-	l := startDoorLab(t, `capture = "on"`)
-	for kind, flags := range map[string]string{"syn-flood": "-S -p 8443", "udp-flood": "--udp -p 8443 -d 200"} {
-		l.whileSignedIn("hping3 -q -n -c 1000 -i u1000 -a " + netlab.Client + " " + flags + " " + netlab.Server)
-		l.awaitAlert(netlab.Client+"/32", kind, "logged")
-	}
-	if bans, err := l.site.Store.Read(t.Context()).Bans(store.Page{}); err != nil || len(bans) > 0 || l.curl("/public/") != "public" {
-		t.Errorf("bans: %v, %v", bans, err)
+	for kind, flags := range map[string]string{"syn-flood": "-S", "udp-flood": "--udp -d 200"} {
+		t.Run(kind, func(t *testing.T) {
+			l := startDoorLab(t, `capture = "on"`)
+			l.whileSignedIn("hping3 -q -n -c 1000 -i u1000 -p 8443 -a " + netlab.Client + " " + flags + " " + netlab.Server)
+			l.awaitAlert(netlab.Client+"/32", kind, "logged")
+			if bans, err := l.site.Store.Read(t.Context()).Bans(store.Page{}); err != nil || len(bans) > 0 || l.curl("/public/") != "public" {
+				t.Errorf("bans: %v, %v", bans, err)
+			}
+		})
 	}
 }
 
