@@ -29,13 +29,19 @@ func (q *request) admit(signingIn bool) bool {
 }
 
 func (q *request) tellGuard() {
-	if q.admitted {
-		q.visit.End(guard.Outcome{
-			Status:       q.status,
-			Refused:      q.outcome == NoSession || q.outcome == MoreFactors,
-			FailedSignIn: q.outcome == SignIn && q.status == http.StatusForbidden,
-		})
+	if !q.admitted {
+		return
 	}
+	outcome := guard.Outcome{
+		Status:       q.status,
+		Refused:      q.outcome == NoSession || q.outcome == MoreFactors || q.outcome == NotAdmitted,
+		FailedSignIn: q.outcome == SignIn && q.status == http.StatusForbidden,
+	}
+	if q.outcome == Suspended {
+		// A suspended tool's retries are no hunt for paths, which would get its whole address banned.
+		outcome.Status = http.StatusTooManyRequests
+	}
+	q.visit.End(outcome)
 }
 
 func (q *request) serveSignIn() {

@@ -43,9 +43,9 @@ func (g *Gateway) handle(w http.ResponseWriter, r *http.Request) {
 		copied.Body, q.r = q.body, &copied
 	}
 	q.findClient()
-	q.conn.BeginRequest()
+	cost := q.conn.BeginRequest(r)
 	g.flights.add(q)
-	defer q.finish()
+	defer q.finish(cost)
 
 	if refused := q.dispatch(); refused != nil {
 		q.refuse(refused)
@@ -56,7 +56,7 @@ func (g *Gateway) handle(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (q *request) finish() {
+func (q *request) finish(cost int64) {
 	if q.status != http.StatusSwitchingProtocols {
 		q.hurryUnreadBody()
 	}
@@ -64,7 +64,7 @@ func (q *request) finish() {
 	q.finished = true
 	q.mu.Unlock()
 	q.report()
-	q.conn.EndRequest()
+	q.conn.EndRequest(cost)
 	q.gateway.flights.remove(q)
 }
 

@@ -7,14 +7,11 @@ import (
 	"io"
 	"net"
 	"os"
-	"runtime"
 
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/sallyport-gateway/sallyport/internal/config"
 )
-
-const heapFloor = 24 << 20
 
 // Run serves the config file at path as a daemon would, until ctx ends.
 // Each value from hangUp makes it read the file again and reopen its logs.
@@ -33,9 +30,9 @@ func Run(ctx context.Context, path string, hangUp <-chan os.Signal) error {
 	if err != nil {
 		return err
 	}
-	// The live heap is a few megabytes, so the collector would run dozens of times a second under load.
-	// Memory that is never touched spaces its runs out, and is never resident itself.
-	defer runtime.KeepAlive(make([]byte, heapFloor))
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go paceCollector(ctx)
 	served := g.start(ctx)
 	notifySystemd("READY=1")
 

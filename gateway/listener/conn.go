@@ -3,6 +3,7 @@ package listener
 import (
 	"container/list"
 	"net"
+	"net/http"
 	"net/netip"
 	"sync/atomic"
 )
@@ -18,10 +19,9 @@ type Conn struct {
 	writingSince atomic.Int64
 
 	// The tracker's lock guards the rest.
-	in        *list.List // nil once closed
-	element   *list.Element
-	headBytes int // read with no request under way, since the last request ended
-	requests  int
+	in      *list.List // nil once closed
+	element *list.Element
+	held    int64 // an estimate of the memory that its handshake, headers and requests take
 }
 
 func (c *Conn) moveTo(to *list.List) {
@@ -38,8 +38,7 @@ func (c *Conn) Read(p []byte) (int, error) {
 	if t := c.tracker; n > 0 && !c.known.Load() {
 		t.change(c, func() {
 			if c.in == &t.idle {
-				c.headBytes += n
-				t.headBytes += n
+				t.setHeld(c, c.held+int64(n)*parsedPerByte)
 			}
 		})
 	}
@@ -81,30 +80,38 @@ func (c *Conn) Trust() {
 	})
 }
 
-// BeginRequest records the start of a request.
-func (c *Conn) BeginRequest() {
-	if t := c.tracker; !c.known.Load() {
-		t.change(c, func() {
-			if c.in == &t.idle || c.in == &t.busy {
-				c.requests++
-				t.requests++
-				c.moveTo(&t.busy)
-			}
-		})
+// BeginRequest records the start of a request, and returns what to give EndRequest.
+func (c *Conn) BeginRequest(r *http.Request) (cost int64) {
+	if c.known.Load() {
+		return 0
 	}
+	cost = perRequest + 2*int64(len(r.RequestURI))
+	for name, values := range r.Header {
+		for _, value := range values {
+			cost += int64(perHeader + len(name) + len(value))
+		}
+	}
+	t := c.tracker
+	t.change(c, func() {
+		if c.in == &t.idle {
+			t.setHeld(c, 0) // the guess gives way to the count
+		} else if c.in != &t.busy {
+			return
+		}
+		t.setHeld(c, c.held+cost)
+		c.moveTo(&t.busy)
+	})
+	return cost
 }
 
 // EndRequest records the end of a request.
-func (c *Conn) EndRequest() {
+func (c *Conn) EndRequest(cost int64) {
 	if t := c.tracker; !c.known.Load() {
 		t.change(c, func() {
 			if c.in != &t.busy {
 				return
 			}
-			c.requests--
-			t.requests--
-			if c.requests == 0 {
-				t.forget(c)
+			if t.setHeld(c, c.held-cost); c.held == 0 {
 				c.moveTo(&t.idle)
 			}
 		})

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"net/http"
 	"net/netip"
 	"os"
 	"testing"
@@ -140,7 +141,7 @@ func TestFloodDisplacesOnlyAnonymousConnections(t *testing.T) {
 	signedIn, conn := connect()
 	conn.Trust()
 	downloading, conn := connect()
-	conn.BeginRequest()
+	conn.BeginRequest(new(http.Request))
 	stalest, _ := connect()
 	var newest net.Conn
 	for range 50 {
@@ -163,7 +164,7 @@ func TestSlowRequestsLeaveRoomForNewConnections(t *testing.T) {
 	_, connect := tracked(t, Limits{Connections: 100, Anonymous: 16})
 	for range 30 {
 		_, conn := connect()
-		conn.BeginRequest()
+		conn.BeginRequest(new(http.Request))
 	}
 	newcomer, _ := connect()
 	connect()
@@ -175,27 +176,30 @@ func TestSlowRequestsLeaveRoomForNewConnections(t *testing.T) {
 
 func TestUnfinishedHeadersAndStreamsAreBounded(t *testing.T) {
 	tracker, connect := tracked(t, Limits{Connections: 1000, Anonymous: 200})
+	ordinary, conn := connect()
+	_, _ = ordinary.Write(make([]byte, 2000))
+	expect(t, conn, string(make([]byte, 2000)))
 	for range 100 {
 		client, conn := connect()
 		_, _ = client.Write(make([]byte, 60<<10))
 		expect(t, conn, string(make([]byte, 60<<10)))
 	}
-	if open := tracker.Stats().Open; open != (2<<20)/(60<<10) {
+	if open := tracker.Stats().Open; open != 1+leastBudget/(60<<10*parsedPerByte) || closedByPeer(ordinary, 10*time.Millisecond) {
 		t.Errorf("%d connections hold 60 KiB each", open)
 	}
 	tracker.CloseAll()
-	for range 10 {
+	for range 30 {
 		_, conn := connect()
-		for range 100 {
-			conn.BeginRequest()
+		for range 200 {
+			conn.BeginRequest(new(http.Request))
 		}
 	}
-	if open := tracker.Stats().Open; open != 2 {
-		t.Errorf("%d connections hold 100 requests each", open)
+	if open := tracker.Stats().Open; open != leastBudget/(200*perRequest) {
+		t.Errorf("%d connections hold 200 requests each", open)
 	}
 	tracker.CloseAll()
-	if tracker.headBytes != 0 || tracker.requests != 0 || tracker.Stats().Open != 0 {
-		t.Errorf("left over: %d bytes, %d requests", tracker.headBytes, tracker.requests)
+	if tracker.held != 0 || tracker.heldSquare != 0 || tracker.Stats().Open != 0 {
+		t.Errorf("left over: %d bytes, %d squared", tracker.held, tracker.heldSquare)
 	}
 }
 

@@ -9,14 +9,21 @@ import (
 	"time"
 )
 
-// headBytesEach, times the most anonymous connections, is how much unanswered handshake and header they may hold
-// together. Parsed, headers can take twenty times their size.
-const headBytesEach = 3 << 10
+// What anonymous connections make the server hold, in bytes.
+const (
+	// allowanceEach, times the most anonymous connections, is their budget together.
+	allowanceEach = 22 << 10
+	leastBudget   = 32 << 20 // room for the largest headers that a config may allow
+	// parsedPerByte is the worst that net/http makes of a byte of headers: thousands of short ones.
+	parsedPerByte = 20
+	perRequest    = 16 << 10
+	perHeader     = 100
+)
 
 // Limits bound a Tracker's connections.
 type Limits struct {
 	Connections int
-	Anonymous   int // also the most requests that anonymous connections may have under way
+	Anonymous   int
 }
 
 // Tracker counts the connections of any number of listeners. A connection is anonymous until it carries a valid
@@ -31,8 +38,8 @@ type Tracker struct {
 	limits     Limits
 	known      list.List
 	idle, busy list.List // anonymous, without and with requests under way; the stalest first
-	headBytes  int
-	requests   int
+	held       int64     // by the anonymous together
+	heldSquare int64     // the sum of the squares of what each holds, in KiB
 }
 
 // NewTracker returns a Tracker. Call [Tracker.Sweep] regularly.
@@ -121,20 +128,23 @@ func (t *Tracker) change(c *Conn, edit func()) {
 }
 
 func (t *Tracker) victim(spared *Conn) *Conn {
-	tooMany := t.anonymous() > t.limits.Anonymous || t.anonymous()+t.known.Len() > t.limits.Connections
+	var least int64 // that a connection must hold to be worth closing
+	if t.anonymous() <= t.limits.Anonymous && t.anonymous()+t.known.Len() <= t.limits.Connections {
+		if t.held <= max(int64(t.limits.Anonymous)*allowanceEach, leastBudget) {
+			return nil
+		}
+		// Half the mean weighted by size: ordinary clients are spared when large ones fill the budget,
+		// and are not singled out when slightly smaller ones do.
+		least = t.heldSquare / (t.held >> 10) << 10 / 2
+	}
 	first, second := &t.idle, &t.busy
-	switch {
-	case t.requests > t.limits.Anonymous:
-		first, second = &t.busy, &t.busy
-	case !tooMany && t.headBytes <= max(t.limits.Anonymous*headBytesEach, 2<<20):
-		return nil
-	case t.idle.Len() < t.busy.Len()/3:
+	if t.idle.Len() < t.busy.Len()/3 {
 		// New connections start out idle, and need room even when slow requests fill the rest.
 		first, second = second, first
 	}
 	for _, candidates := range []*list.List{first, second} {
 		for element := candidates.Front(); element != nil; element = element.Next() {
-			if c := element.Value.(*Conn); c != spared {
+			if c := element.Value.(*Conn); c != spared && c.held >= least {
 				return c
 			}
 		}
@@ -142,11 +152,15 @@ func (t *Tracker) victim(spared *Conn) *Conn {
 	return nil
 }
 
+func (t *Tracker) setHeld(c *Conn, held int64) {
+	t.held += held - c.held
+	t.heldSquare += (held>>10)*(held>>10) - (c.held>>10)*(c.held>>10)
+	c.held = held
+}
+
 // forget stops counting a connection. It may be called twice.
 func (t *Tracker) forget(c *Conn) {
-	t.headBytes -= c.headBytes
-	t.requests -= c.requests
-	c.headBytes, c.requests = 0, 0
+	t.setHeld(c, 0)
 	c.moveTo(nil)
 }
 
