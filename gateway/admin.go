@@ -5,9 +5,12 @@ import (
 	stdlog "log"
 	"net"
 	"net/http"
+	"time"
 
 	"golang.org/x/net/netutil"
 
+	"github.com/sallyport-gateway/sallyport/gateway/admin"
+	"github.com/sallyport-gateway/sallyport/gateway/proxy"
 	"github.com/sallyport-gateway/sallyport/internal/config"
 )
 
@@ -20,6 +23,7 @@ type adminListener struct {
 }
 
 func (g *Gateway) openAdmin(cfg *config.Config) error {
+	g.admin = admin.New(admin.Options{Gateway: g, Guard: g.guard, SignIn: g.signIn, Sessions: g.sessions, Log: g.log.Named("admin")})
 	if cfg.Admin.Address == "" {
 		return nil
 	}
@@ -34,8 +38,9 @@ func (g *Gateway) openAdmin(cfg *config.Config) error {
 	paths := http.NewServeMux()
 	paths.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { g.serveHealth(w, false) })
 	paths.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) { g.serveHealth(w, true) })
+	paths.Handle("/", g.admin.Monitor())
 	limits := cfg.Limits
-	g.admin = &adminListener{netutil.LimitListener(bound, maxAdminConnections), &http.Server{
+	g.monitors = &adminListener{netutil.LimitListener(bound, maxAdminConnections), &http.Server{
 		Handler: paths, ErrorLog: stdlog.New(serverLog{g.log}, "", 0), MaxHeaderBytes: limits.MaxHeaderBytes,
 		ReadTimeout: limits.HeaderTimeout, WriteTimeout: limits.StallTimeout, IdleTimeout: limits.IdleTimeout,
 	}}
@@ -44,14 +49,14 @@ func (g *Gateway) openAdmin(cfg *config.Config) error {
 
 // AdminAddr is the admin listener's address, or nil if there is none.
 func (g *Gateway) AdminAddr() net.Addr {
-	if g.admin == nil {
+	if g.monitors == nil {
 		return nil
 	}
-	return g.admin.listener.Addr()
+	return g.monitors.listener.Addr()
 }
 
 func (g *Gateway) serveAdmin() {
-	if a := g.admin; a != nil {
+	if a := g.monitors; a != nil {
 		g.log.Info("listening", "listener", "admin", "address", a.listener.Addr().String())
 		go a.server.Serve(a.listener) //nolint:errcheck // it ends when it is closed
 	}
@@ -62,4 +67,30 @@ func (a *adminListener) close() {
 		_ = a.server.Close()
 		_ = a.listener.Close()
 	}
+}
+
+// Upstreams reports the health of every route's upstreams.
+func (g *Gateway) Upstreams() []proxy.UpstreamHealth { return g.current.Load().table.Health() }
+
+// tellAdmin counts a finished request.
+func (q *request) tellAdmin() {
+	r := admin.Request{Outcome: string(q.outcome), Fate: q.fate(), Status: q.status, Seconds: time.Since(q.start).Seconds()}
+	if q.route != nil {
+		r.Route = q.route.Name
+	}
+	q.gateway.admin.Observe(r)
+}
+
+func (q *request) fate() admin.Fate {
+	switch {
+	case q.outcome == HealthCheck, q.outcome == ClientLeft, q.outcome == Allowed && q.route.Console:
+		return admin.Uncharted
+	case q.outcome == Banned, q.outcome == Suspended:
+		return admin.Blocked
+	case q.status >= http.StatusInternalServerError:
+		return admin.Failed
+	case q.outcome == Allowed, q.outcome == Public, q.outcome == Answered, q.outcome == SignIn && q.status < http.StatusBadRequest:
+		return admin.Passed
+	}
+	return admin.Refused
 }

@@ -5,7 +5,6 @@ import (
 	"net/url"
 
 	"github.com/sallyport-gateway/sallyport/gateway/guard"
-	"github.com/sallyport-gateway/sallyport/gateway/session"
 )
 
 // admit asks the first door. signingIn marks the steps of a sign-in, which an automatic ban may let through:
@@ -57,12 +56,4 @@ func (q *request) serveSignIn() {
 func (q *request) beginSignIn() {
 	back := &url.URL{Scheme: q.scheme, Host: q.r.Host, Path: q.r.URL.Path, RawPath: q.r.URL.RawPath, RawQuery: q.r.URL.RawQuery}
 	q.gateway.signIn.Begin(q, q.asClientSent(), q.route.Route, back)
-}
-
-func (q *request) serveConsole(as *session.Session) *refusal {
-	if q.gateway.console == nil {
-		return noRoute
-	}
-	q.gateway.console(q, q.asClientSent(), as)
-	return nil
 }

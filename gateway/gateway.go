@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"net/netip"
 	"os"
 	"sync"
@@ -20,6 +19,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/sallyport-gateway/sallyport/biometric"
+	"github.com/sallyport-gateway/sallyport/gateway/admin"
 	"github.com/sallyport-gateway/sallyport/gateway/assertion"
 	"github.com/sallyport-gateway/sallyport/gateway/certs"
 	"github.com/sallyport-gateway/sallyport/gateway/guard"
@@ -46,11 +46,7 @@ type Gateway struct {
 	guard      *guard.Guard
 	assertions *assertion.Signer
 	conns      *listener.Tracker
-
-	// observers hear of every finished request, on its goroutine. They are set before Serve.
-	observers []func(Finished)
-	// console answers the requests that both doors let through to the admin host.
-	console func(http.ResponseWriter, *http.Request, *session.Session)
+	admin      *admin.Service
 
 	current    atomic.Pointer[state]
 	flights    flights
@@ -62,7 +58,7 @@ type Gateway struct {
 	// changing is held by whatever starts, reloads or stops the gateway.
 	changing sync.Mutex
 	closed   bool
-	admin    *adminListener // nil if there is none
+	monitors *adminListener // nil if there is none
 	acme     atomic.Pointer[certs.ACME]
 	servers  sync.WaitGroup
 	broken   chan error // a listener's fatal error
@@ -155,6 +151,7 @@ func (g *Gateway) start(ctx context.Context) <-chan error {
 	jobs.Go(func() { g.site.Store.Follow(running, g.log.Named("store")) })
 	jobs.Go(func() { g.sessions.Run(running) })
 	jobs.Go(func() { g.guard.Run(running) })
+	jobs.Go(func() { g.admin.Run(running) })
 	jobs.Go(func() { store.Every(running, watchInterval, g.watch) })
 	jobs.Go(func() { store.Every(running, time.Second, func() { g.keepHouse(running) }) })
 
@@ -229,9 +226,12 @@ func (g *Gateway) Close() (err error) {
 			e.socket.close()
 		}
 	}
-	g.admin.close()
+	g.monitors.close()
 	if g.guard != nil {
 		g.guard.Close()
+	}
+	if g.admin != nil {
+		g.admin.Close()
 	}
 	if acme := g.acme.Swap(nil); acme != nil {
 		acme.Close()

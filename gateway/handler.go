@@ -159,7 +159,8 @@ func (q *request) serveRoute() *refusal {
 	q.mu.Unlock()
 	switch {
 	case q.route.Console:
-		return q.serveConsole(as)
+		q.gateway.admin.ServeConsole(q, q.asClientSent(), as)
+		return nil
 	case q.route.IsTCP():
 		return q.serveTunnel()
 	}

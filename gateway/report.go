@@ -41,15 +41,15 @@ type Finished struct {
 	ErrorID   string     `json:"error_id,omitempty"`
 }
 
-// report tells the first door, the observers and the access log.
+// report tells the first door, the metrics and the access log.
 func (q *request) report() {
 	g := q.gateway
 	if q.status == 0 {
 		q.status = http.StatusOK
 	}
 	q.tellGuard()
-	logged := g.accessLog.enabled.Load() && q.outcome != HealthCheck
-	if len(g.observers) == 0 && !logged {
+	q.tellAdmin()
+	if !g.accessLog.enabled.Load() || q.outcome == HealthCheck {
 		return
 	}
 	clip := func(text string) string { return text[:min(len(text), maxLoggedText)] }
@@ -66,13 +66,8 @@ func (q *request) report() {
 	if q.failure != nil {
 		f.Error = clip(q.failure.Error())
 	}
-	for _, observe := range g.observers {
-		observe(f)
-	}
-	if logged {
-		f.UserAgent = clip(q.r.UserAgent())
-		g.warn(g.accessLog.add(f))
-	}
+	f.UserAgent = clip(q.r.UserAgent())
+	g.warn(g.accessLog.add(f))
 }
 
 // accessLog writes whole lines, a buffer at a time.

@@ -1,0 +1,58 @@
+package admin_test
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net/netip"
+	"testing"
+	"time"
+
+	"github.com/sallyport-gateway/sallyport/gateway/gatewaytest"
+	"github.com/sallyport-gateway/sallyport/ids"
+	"github.com/sallyport-gateway/sallyport/internal/browsertest"
+	"github.com/sallyport-gateway/sallyport/internal/config"
+	"github.com/sallyport-gateway/sallyport/internal/store"
+)
+
+// furnish gives a site more than a page of users, and an hour of history.
+func furnish(tx *store.Tx) (err error) {
+	for i := range 60 {
+		name, then := fmt.Sprintf("user%02d", i), tx.Now().Add(-time.Duration(i+1)*time.Minute)
+		traffic := store.Traffic{Passed: int64(900 + 300*math.Sin(float64(i)/6)), Refused: int64(i % 7 * 12)}
+		err = errors.Join(err, tx.AddUser(store.User{Name: name, DisplayName: fmt.Sprint("User ", i), Email: name + "@app.test", Groups: []string{"staff"}}))
+		for _, factor := range adminFactors[:i%5] {
+			err = errors.Join(err, tx.SetFactor(store.Factor{User: name, Name: factor}, nil))
+		}
+		if kind := ids.Kinds()[1+i%13]; i%9 < 2 {
+			traffic.Blocked = 400
+			alert := ids.Alert{Source: netip.MustParsePrefix(fmt.Sprintf("2001:db8:%x::/64", 0xa000+i)), Kind: kind, Class: kind.Class()}
+			err = errors.Join(err, tx.SetAlert(store.Alert{
+				ID: name, Source: alert.Source.String(), Class: alert.Class, Kind: string(kind), Action: "logged",
+				Probability: 0.99, Evidence: alert.Explain(), StartedAt: then, UpdatedAt: then,
+			}))
+		}
+		err = errors.Join(err, tx.AddTraffic(then, traffic))
+	}
+	for range 6 {
+		err = errors.Join(err, tx.CountFailure(store.Allowance{User: "user04"}, config.Iris))
+	}
+	return err
+}
+
+func TestConsoleInABrowser(t *testing.T) {
+	browser := browsertest.Find(t)
+	t.Parallel()
+	r := start(t, configText(t, "", ""))
+	r.write(furnish)
+	r.hunt(hunter)
+	member := r.bearer(store.User{Name: "user04"}, config.Password)
+	cookie, _, err := gatewaytest.Issue(t.Context(), r.Site(), gatewaytest.Grant{User: root, Factors: adminFactors, Host: "admin.localhost"})
+	check(err)
+	browser.Run("testdata/console.js", browsertest.Functions{
+		"setting": browsertest.Value(map[string]any{
+			"port": r.Addr("main").Port, "cookie": cookie, "me": adminAddress, "hunter": hunter, "visitor": visitor, "member": member,
+		}),
+		"visit": func(args ...string) (any, error) { return r.visit(args[0], args[1:]...).status, nil },
+	})
+}

@@ -1,0 +1,156 @@
+package admin
+
+import (
+	"context"
+	"embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"mime"
+	"net/http"
+	"net/netip"
+	"time"
+
+	"github.com/sallyport-gateway/sallyport/gateway/manage"
+	"github.com/sallyport-gateway/sallyport/gateway/protocol"
+	"github.com/sallyport-gateway/sallyport/gateway/session"
+	"github.com/sallyport-gateway/sallyport/internal/store"
+	"github.com/sallyport-gateway/sallyport/internal/webui"
+)
+
+const (
+	maxBodyBytes = 32 << 10
+	maxQueries   = 3
+	callTimeout  = 20 * time.Second
+)
+
+//go:embed pages
+var pages embed.FS
+
+type sessionKey struct{}
+
+// call is one request to the console's API.
+type call struct {
+	service *Service
+	manage.Actor
+	ctx     context.Context
+	r       *http.Request
+	session *session.Session
+	client  netip.Addr
+}
+
+type endpoint func(*call) (any, error)
+
+// problem is the body of every reply that is not a 200.
+type problem struct {
+	status  int
+	Code    protocol.Code `json:"error"`
+	Message string        `json:"message"`
+}
+
+func (p *problem) Error() string { return p.Message }
+
+func badRequest(format string, args ...any) *problem {
+	return &problem{http.StatusBadRequest, protocol.BadRequest, fmt.Sprintf(format, args...)}
+}
+
+// ServeConsole answers a request that the gateway has let through to the console's host.
+// It expects the real client in RemoteAddr.
+func (s *Service) ServeConsole(w http.ResponseWriter, r *http.Request, as *session.Session) {
+	s.console.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), sessionKey{}, as)))
+}
+
+func (s *Service) newConsole() http.Handler {
+	paths := http.NewServeMux()
+	for name, read := range reads() {
+		paths.Handle("GET /api/"+name, s.serve(s.inTurn(read)))
+	}
+	for name, change := range changes() {
+		paths.Handle("POST /api/"+name, s.serve(change))
+	}
+	files := webui.Files{FS: pages, Dir: "pages"}
+	paths.Handle("GET /", files)
+	paths.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) { files.Serve(w, r, "/index.html") })
+	return paths
+}
+
+func (s *Service) inTurn(read endpoint) endpoint {
+	return func(c *call) (any, error) {
+		select {
+		case s.queries <- struct{}{}:
+			defer func() { <-s.queries }()
+			return read(c)
+		case <-c.ctx.Done():
+			return nil, c.ctx.Err()
+		}
+	}
+}
+
+func (s *Service) serve(answer endpoint) http.HandlerFunc {
+	origins := http.NewCrossOriginProtection()
+	return func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), callTimeout)
+		defer cancel()
+		peer, _ := netip.ParseAddrPort(r.RemoteAddr)
+		c := &call{service: s, ctx: ctx, r: r, session: ctx.Value(sessionKey{}).(*session.Session), client: peer.Addr().Unmap()}
+		c.Actor = manage.Actor{Site: s.Gateway.Site(), Config: s.Gateway.Config(), Name: c.session.User, Address: c.client.String()}
+
+		// The routes' hosts are siblings of this one, so their pages get its cookie sent. Reads are checked
+		// like changes, or such a page could learn from how long a search takes.
+		asChange := *r
+		asChange.Method = http.MethodPost
+		var body any
+		var err error = &problem{http.StatusForbidden, "cross_origin", "the console takes requests only from its own pages"}
+		if origins.Check(&asChange) == nil {
+			body, err = answer(c)
+		}
+		w.Header().Set("Content-Type", "application/json")
+		w.Header().Set("Cache-Control", "no-store")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
+		if err != nil {
+			p := c.explain(err)
+			w.WriteHeader(p.status)
+			body = p
+		}
+		_ = json.NewEncoder(w).Encode(body) // the client has gone
+	}
+}
+
+func (c *call) explain(err error) *problem {
+	if p, ok := errors.AsType[*problem](err); ok {
+		return p
+	}
+	switch {
+	case errors.As(err, new(manage.Invalid)):
+		return badRequest("%v", err)
+	case c.ctx.Err() != nil, errors.Is(err, store.ErrUnavailable):
+		if c.r.Context().Err() == nil {
+			c.service.Log.Warn("the console cannot use the database", "error", err)
+		}
+		return &problem{http.StatusServiceUnavailable, protocol.Unavailable, "the database is not answering: try again shortly"}
+	case errors.Is(err, store.ErrNotFound):
+		return &problem{http.StatusNotFound, "not_found", err.Error()}
+	case errors.Is(err, store.ErrExists):
+		return &problem{http.StatusConflict, "exists", err.Error()}
+	}
+	c.service.Log.Error("a request to the console failed", "path", c.r.URL.Path, "error", err)
+	return &problem{http.StatusInternalServerError, protocol.Internal, err.Error()}
+}
+
+// taking makes an endpoint of a function of its JSON body.
+func taking[T any](answer func(*call, T) (any, error)) endpoint {
+	return func(c *call) (any, error) {
+		// No form can send this type, so even a browser that names no origin cannot be made to.
+		if kind, _, _ := mime.ParseMediaType(c.r.Header.Get("Content-Type")); kind != "application/json" {
+			return nil, &problem{http.StatusUnsupportedMediaType, protocol.BadRequest, "the Content-Type must be application/json"}
+		}
+		var request T
+		decoder := json.NewDecoder(http.MaxBytesReader(nil, c.r.Body, maxBodyBytes))
+		decoder.DisallowUnknownFields() // a misspelt "device" would revoke them all
+		if err := decoder.Decode(&request); err != nil {
+			return nil, badRequest("the body must be a JSON object of at most %d bytes: %v", maxBodyBytes, err)
+		}
+		return answer(c, request)
+	}
+}

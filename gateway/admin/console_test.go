@@ -1,0 +1,159 @@
+package admin_test
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sallyport-gateway/sallyport/gateway/manage"
+	"github.com/sallyport-gateway/sallyport/internal/config"
+	"github.com/sallyport-gateway/sallyport/internal/store"
+	"github.com/sallyport-gateway/sallyport/internal/store/storetest"
+)
+
+func database(url string) string {
+	if url == "" {
+		return ""
+	}
+	return fmt.Sprintf("database_url = %q", url)
+}
+
+func TestConsoleOpensOnlyToAdminsWithASecret(t *testing.T) {
+	t.Parallel()
+	r := start(t, configText(t, "", ""))
+	token := decode[map[string]string](r.api("service/add", `{"name": "ci", "routes": ["app"]}`))["token"]
+	for who, want := range map[string]int{
+		"Authorization: ": 401,
+		r.bearer(root):    401,
+		r.bearer(store.User{Name: "bob", Groups: []string{"admins"}}, adminFactors...): 403,
+		"Authorization: Bearer " + token:                                               403,
+	} {
+		r.api("users", "", who).expect(want)
+		r.api("user/remove", `{"name": "root"}`, who).expect(want)
+		r.sendWith(r.client, "GET", "http://admin.localhost/main.js", "", who, from(visitor)).expect(want)
+	}
+	r.api("service/add", `{"name": "sly", "routes": ["admin-console"]}`).expect(400, "no route")
+	r.monitor("/api/users").expect(404)
+	r.api("users", "").expect(200, `"root"`)
+}
+
+func TestOtherOriginsCanNeitherChangeNorRead(t *testing.T) {
+	t.Parallel()
+	r := start(t, configText(t, "", ""))
+	const ban = `{"source": "192.0.2.1"}`
+	for _, header := range []string{"Sec-Fetch-Site: same-site", "Sec-Fetch-Site: cross-site", "Origin: http://app.localhost", "Origin: null"} {
+		r.api("ban", ban, header).expect(403, "cross_origin")
+		r.api("users", "", header).expect(403, "cross_origin")
+	}
+	r.api("ban", ban, "Content-Type: text/plain").expect(415)
+	r.api("ban?source=192.0.2.1", "").expect(404)
+	r.api("bans", "").expect(200, `"items":[]`)
+	r.api("ban", ban, "Sec-Fetch-Site: same-origin", "Origin: http://admin.localhost").expect(200)
+}
+
+func TestAnAdminIsWarnedBeforeBanningThemselves(t *testing.T) {
+	t.Parallel()
+	r := start(t, configText(t, "", ""))
+	r.api("ban", `{"source": "198.51.100.0/24"}`).expect(409, "own_address", adminAddress, "sallyport ban remove 198.51.100.0/24")
+	r.api("ban", `{"source": "::ffff:198.51.100.7"}`).expect(409)
+	r.api("ban", `{"source": "2001:db8::1"}`, from("2001:db8::2")).expect(409, "2001:db8::/64")
+	r.api("ban", `{"source": "198.51.100.0/24", "including_me": true}`, from(visitor)).expect(200)
+	r.api("users", "").expect(403, "banned")
+	r.api("unban", `{"source": "198.51.100.7"}`, from(visitor)).expect(404, "inside the ban of 198.51.100.0/24")
+	r.api("unban", `{"source": "198.51.100.0/24"}`, from(visitor)).expect(200)
+	r.api("audit?search=banned", "").expect(200, `"event":"unbanned","actor":"root","address":"`+visitor)
+}
+
+func TestChangesTakeEffectAtOnce(t *testing.T) {
+	t.Parallel()
+	r := start(t, configText(t, "", ""))
+	bob := store.User{Name: "bob"}
+	profile := func() manage.Profile { return decode[manage.Profile](r.api("user?name=BOB", "")) }
+	r.api("user/invite", `{"name": "Bob", "email": "bob@app.test", "groups": ["staff"]}`).expect(200, "/enroll#")
+	r.api("user/set", `{"name": "bob", "display_name": "Bob <b>"}`).expect(200)
+	r.write(func(tx *store.Tx) error { return tx.CountFailure(store.Allowance{User: "bob"}, config.Password) })
+	if p := profile(); p.DisplayName != "Bob <b>" || p.Email == "" || len(p.Groups) != 1 || len(p.Invites) != 1 || len(p.Failures) != 1 {
+		t.Errorf("got %+v", p)
+	}
+	r.api("user/unlock", `{"name": "bob"}`).expect(200)
+	r.api("user/withdraw-invites", `{"name": "bob"}`).expect(200)
+	if p := profile(); len(p.Invites)+len(p.Failures) != 0 {
+		t.Errorf("got %+v", p)
+	}
+	for _, change := range []string{"sign-out", "revoke", "remove"} {
+		session := r.bearer(bob, config.Password)
+		r.visit("/", session).expect(200)
+		r.api("user/"+change, `{"name": "bob"}`).expect(200)
+		r.visit("/", session).expect(401)
+	}
+	r.api("user?name=bob", "").expect(404)
+
+	token := func(reply reply) string { return "Authorization: Bearer " + decode[map[string]string](reply)["token"] }
+	first := token(r.api("service/add", `{"name": "ci", "routes": ["app"], "sources": ["192.0.2.0/24"]}`))
+	r.visit("/", first).expect(200)
+	r.api("service/add", `{"name": "ci", "routes": ["app"]}`).expect(409, "already exists")
+	second := token(r.api("service/rotate", `{"name": "ci"}`))
+	r.visit("/", first).expect(401)
+	r.visit("/", second).expect(200)
+	r.api("service/revoke", `{"name": "ci"}`).expect(200)
+	r.visit("/", second).expect(401)
+}
+
+func TestBadInputIsNamed(t *testing.T) {
+	t.Parallel()
+	storetest.OnBoth(t, func(t *testing.T, url string) {
+		r := start(t, configText(t, database(url), ""))
+		for _, c := range [][3]string{
+			{"ban", `{"source": "everyone"}`, "not an IP address"},
+			{"ban", `{"source": "192.0.2.1", "seconds": -1}`, "seconds must be"},
+			{"ban", `{"source": "192.0.2.1", "seconds": 18446744074}`, "seconds must be"},
+			{"ban", `{"source": "192.0.2.1", "reason": "a\nb"}`, "one line"},
+			{"ban", `{"source": "127.0.0.1"}`, "never banned"},
+			{"ban", `{"reason": "` + strings.Repeat("a", 40<<10) + `"}`, "at most"},
+			{"user/revoke", `{"name": "root", "device": "x"}`, "unknown field"},
+			{"user/remove", `{"name": "ro\u0000ot"}`, "must be text"},
+			{"user/invite", `{"name": "a b"}`, "not a valid user name"},
+			{"user/invite", `{"name": "eve", "email": "eve"}`, "not an email"},
+			{"user/set", `[`, "JSON object"},
+			{"users?search=%00", "", "must be text"},
+			{"audit?after=%ff", "", "must be text"},
+			{"alerts?search=" + strings.Repeat("a", 600), "", "at most"},
+			{"overview?span=year", "", "span must be"},
+		} {
+			r.api(c[0], c[1]).expect(400, c[2])
+		}
+		for _, name := range []string{"users", "bans", "alerts", "sessions", "invites", "services", "audit"} {
+			r.api(name+"?after=x+y&search=%25'", "").expect(200, `"items":[]`)
+		}
+		r.api("overview?span=month", "").expect(200, `"users":1,"sessions":1`)
+	})
+}
+
+func TestSearchForAnAddressFindsTheRangesThatHoldIt(t *testing.T) {
+	t.Parallel()
+	r := start(t, configText(t, "", ""))
+	r.write(func(tx *store.Tx) (err error) {
+		for _, prefix := range []string{"10.0.0.0/8", "10.1.2.3/32", "10.1.2.30/32", "10.1.3.3/32", "2001:db8::/64"} {
+			err = errors.Join(err, tx.SetBan(store.Ban{Prefix: netip.MustParsePrefix(prefix), Reason: "why " + prefix}))
+		}
+		return err
+	})
+	for search, want := range map[string][]string{
+		"10.1.2.3":    {"10.1.2.3/32", "10.0.0.0/8", "10.1.2.30/32"},
+		"10.1.3":      {"10.1.3.3/32"},
+		"2001:DB8::5": {"2001:db8::/64"},
+		"WHY+2001":    {"2001:db8::/64"},
+		"11.0.0.1":    nil,
+	} {
+		var got []string
+		for _, ban := range decode[store.Found[store.Ban]](r.api("bans?search="+search, "")).Items {
+			got = append(got, ban.Prefix.String())
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%s finds %v, want %v", search, got, want)
+		}
+	}
+}

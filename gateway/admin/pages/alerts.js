@@ -1,0 +1,78 @@
+import { el, relativeTime } from "/webui/dom.js";
+import { buttons, open } from "./dialog.js";
+import { pagedList } from "./list.js";
+import { badge, button, capital, exactTime, facts, rowButton, shortSource, sourceLink, title } from "./parts.js";
+
+/** @import { Alert, Site, View } from "./types.js" */
+
+/** @type {Record<string, string>} */
+export const classNames = { probe: "Probe", dos: "Denial of service", r2l: "Break-in" };
+
+/** @type {Record<string, ["danger" | "warning" | "plain", string]>} */
+const actions = {
+  banned: ["danger", "The address was shut out."],
+  suspended: ["danger", "The session was stopped, and its address left alone."],
+  monitored: ["warning", "It would have been blocked, but the first door only monitors."],
+  exempt: ["plain", "This address is never banned."],
+  logged: ["plain", "Nobody was blocked, since the address may be forged."],
+};
+
+/** @param {Alert} alert */
+const actionBadge = ({ action }) => badge(capital(action), actions[action]?.[0]);
+
+/**
+ * @param {Site} site
+ * @param {Alert} alert
+ */
+const nameOf = (site, { kind }) => site.kinds[kind] ?? kind;
+
+/**
+ * Lays out an alert's explanation: a summary, reasons behind dashes, perhaps a caution, and flows that begin with a time.
+ * @param {string} text
+ */
+export function evidence(text) {
+  const lines = text.split("\n").map((line) => line.trim()).filter(Boolean);
+  const reasons = lines.filter((line) => line.startsWith("- "));
+  const flows = lines.filter((line) => /^\d\d:\d\d/.test(line));
+  return el("div", { class: "evidence stack tight" },
+    lines.filter((line) => !reasons.includes(line) && !flows.includes(line)).map((line) => el("p", {}, line)),
+    reasons.length > 0 && [el("h3", {}, "What weighed most"), el("ul", {}, reasons.map((line) => el("li", {}, capital(line.slice(2)))))],
+    flows.length > 0 && [el("h3", {}, "Latest flows (UTC)"), el("pre", {}, flows.join("\n"))]);
+}
+
+/**
+ * @param {Site} site
+ * @param {Alert} alert
+ */
+function explain(site, alert) {
+  const dialog = open(nameOf(site, alert), [
+    facts([
+      ["Source", sourceLink(alert.source)],
+      ["Action", [actionBadge(alert), " ", actions[alert.action]?.[1]]],
+      ["Began", exactTime(alert.started_at)],
+      ["Last seen", exactTime(alert.updated_at)],
+      ["ID", el("span", { class: "mono" }, alert.id)],
+    ]),
+    evidence(alert.evidence),
+    buttons(button("Close", () => dialog.close())),
+  ], "wide");
+}
+
+/**
+ * @param {Site} site
+ * @returns {import("./parts.js").Column<Alert>[]}
+ */
+export const alertColumns = (site) => [
+  ["Attack", (alert) => nameOf(site, alert)],
+  ["Source", (alert) => sourceLink(alert.source)],
+  ["Action", actionBadge],
+  ["Probability", (alert) => `${Math.min(100 * alert.probability, 99.99).toFixed(2)}%`],
+  ["Last seen", (alert) => relativeTime(alert.updated_at)],
+  ["", (alert) => rowButton("Reasons", shortSource(alert.source), () => explain(site, alert))],
+];
+
+/** @type {View} */
+export const alerts = async (site, params, signal) => [
+  title("Alerts", "What the first door took for attacks, in the last 30 days."),
+  await pagedList({ name: "alerts", hint: "address or attack", empty: "No alerts in the last 30 days.", columns: alertColumns(site) }, params, signal),
+];

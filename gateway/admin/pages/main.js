@@ -1,0 +1,82 @@
+import { el, fill } from "/webui/dom.js";
+import { alerts } from "./alerts.js";
+import { get, post } from "./api.js";
+import { audit } from "./audit.js";
+import { bans, source } from "./bans.js";
+import { invites } from "./invites.js";
+import { overview } from "./overview.js";
+import { button, problem, title } from "./parts.js";
+import { services } from "./services.js";
+import { sessions } from "./sessions.js";
+import { user, users } from "./users.js";
+
+/** @import { Child, Site, View } from "./types.js" */
+
+/** @type {Map<string, View>} */
+const views = new Map(Object.entries({ "": overview, alerts, bans, source, users, user, invites, sessions, services, audit }));
+/** @type {Record<string, string>} the place in the menu of the pages that have none of their own */
+const parents = { source: "bans", user: "users" };
+const toastTime = 5000;
+
+/** @param {string} id */
+const part = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+const focusHeading = () => document.querySelector("h1")?.focus({ preventScroll: true });
+
+let showing = new AbortController();
+let toasting = 0;
+
+/** @param {string} message */
+function toast(message) {
+  part("toast").textContent = message;
+  clearTimeout(toasting);
+  toasting = setTimeout(() => fill(part("toast")), toastTime);
+}
+
+/** @param {Site} site */
+function showMe(site) {
+  const signOut = () => post("user/sign-out", { name: site.user, id: site.session }).then(
+    () => location.assign(site.sign_in_url),
+    (failure) => (failure.signedOut ? location.assign(site.sign_in_url) : toast(failure.message)));
+  fill(part("me"), el("a", { href: "/.sallyport/account", title: "Your account" }, site.user), button("Sign out", signOut, "small"));
+}
+
+/** Draws the page that the fragment names, and reports whether it is still the one wanted. */
+async function show() {
+  showing.abort();
+  const { signal } = (showing = new AbortController());
+  const [name, query] = location.hash.slice("#/".length).split("?");
+  for (const link of document.querySelectorAll(".side nav a")) {
+    link.ariaCurrent = link.getAttribute("href") === `#/${parents[name] ?? name}` ? "page" : null;
+  }
+  part("view").ariaBusy = "true";
+  /** @type {Child[]} */
+  let content;
+  try {
+    // Asked each time, since a reload changes the routes and another tab may change who is signed in.
+    const site = await get("site", {}, signal);
+    if (part("me").dataset.session !== site.session) showMe(site);
+    part("me").dataset.session = site.session;
+    content = (await views.get(name)?.(site, new URLSearchParams(query), signal)) ?? [title("No such page", "Choose one from the menu.")];
+  } catch (failure) {
+    content = [title("Cannot show this page", ""), problem(failure), el("div", {}, button("Try again", show))];
+  }
+  if (signal.aborted) return false;
+  fill(part("view"), content);
+  part("view").ariaBusy = "false";
+  document.title = `${document.querySelector("h1")?.textContent} · Sallyport`;
+  return true;
+}
+
+part("skip").addEventListener("click", focusHeading);
+addEventListener("hashchange", async () => {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  toast("");
+  if (!(await show())) return;
+  scrollTo(0, 0);
+  focusHeading();
+});
+addEventListener("changed", async (event) => {
+  if (await show()) focusHeading();
+  toast(/** @type {CustomEvent<string>} */ (event).detail);
+});
+show();

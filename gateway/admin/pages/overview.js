@@ -1,0 +1,104 @@
+import { el, fill, relativeTime } from "/webui/dom.js";
+import { alertColumns, classNames } from "./alerts.js";
+import { Refusal, get } from "./api.js";
+import { chart } from "./chart.js";
+import { warning } from "./dialog.js";
+import { badge, capital, count, facts, href, muted, problem, section, table, title } from "./parts.js";
+
+/** @import { Alert, Period, Site, Status, View } from "./types.js" */
+/** @typedef {{status: Status, census: {users: number, sessions: number}, history: Period[], alerts: Alert[]}} Overview */
+
+const refreshEvery = 15_000;
+// Every request counts as use of the session, so a console that is left open must stop asking.
+const attention = 5 * 60_000;
+
+/** @type {Record<string, string>} */
+const spans = { hour: "Last hour", day: "Last 24 hours", week: "Last 7 days", month: "Last 30 days" };
+
+const traffic = /** @type {const} */ (["passed", "refused", "blocked", "failed"])
+  .map((fate) => ({ name: capital(fate), colour: fate, of: (/** @type {Period} */ period) => period[fate] }));
+
+/** @type {View} */
+export async function overview(site, params, signal) {
+  const span = params.get("span") ?? "hour";
+  const content = el("div", { class: "stack" });
+  const trouble = el("div", { hidden: true });
+  const controls = () => /** @type {HTMLElement[]} */ ([...content.querySelectorAll("a, button, [tabindex]")]);
+  async function load() {
+    const drawn = draw(site, await get("overview", { span }, signal), spans[span]);
+    const focused = controls().findIndex((control) => control === document.activeElement);
+    fill(content, drawn);
+    controls()[focused]?.focus({ preventScroll: true });
+  }
+  await load();
+
+  let noticed = Date.now();
+  for (const event of ["pointermove", "pointerdown", "keydown"]) addEventListener(event, () => (noticed = Date.now()), { signal });
+  const timer = setInterval(async () => {
+    if (document.hidden || document.querySelector("dialog, .bars:hover, .bars:focus-visible")) return;
+    try {
+      const away = Date.now() - noticed > attention;
+      if (away) fill(trouble, warning("Updates are paused while you are away."));
+      else await load();
+      trouble.hidden = !away;
+    } catch (failure) {
+      fill(trouble, problem(failure));
+      trouble.hidden = false;
+      if (failure instanceof Refusal && failure.signedOut) clearInterval(timer);
+    }
+  }, refreshEvery);
+  signal.addEventListener("abort", () => clearInterval(timer));
+
+  const picker = el("nav", { class: "spans", "aria-label": "Span" },
+    Object.keys(spans).map((name) => el("a", { href: href("", { span: name }), "aria-current": name === span && "true" }, capital(name))));
+  return [title("Overview", new URL(site.sign_in_url).host, picker), trouble, content];
+}
+
+/**
+ * @param {Site} site
+ * @param {Overview} overview
+ * @param {string} span
+ */
+function draw(site, { status, census, history, alerts }, span) {
+  const classes = Object.entries(classNames).map(([key, name]) => ({ name, colour: key, of: (/** @type {Period} */ period) => period.alerts[key] ?? 0 }));
+  /** @type {[string, number, string][]} */
+  const tiles = [
+    ["Open alerts", status.ids.active_alerts, "alerts"], ["Bans in force", status.ids.active_bans, "bans"],
+    ["Sessions", census.sessions, "sessions"], ["Users", census.users, "users"],
+  ];
+  return [
+    warning(!!status.why_not_ready && `This gateway is not ready: ${status.why_not_ready}.`),
+    el("div", { class: "tiles" }, tiles.map(([name, value, page]) =>
+      el("a", { class: "card tile", href: `#/${page}` }, el("span", { class: "muted small" }, name), el("strong", {}, count(value))))),
+    el("div", { class: "pair" }, chart("Requests", history, traffic, span), chart("Alerts", history, classes, span)),
+    section("Latest alerts", table(alertColumns(site), alerts, "No alerts in the last 30 days."), el("a", { class: "small", href: "#/alerts" }, "All alerts")),
+    el("div", { class: "pair" }, section("First door", firstDoor(status.ids)), section("This gateway", gateway(status))),
+  ];
+}
+
+/** @param {Status["ids"]} door */
+function firstDoor(door) {
+  const modes = { block: badge("Blocking"), monitor: badge("Monitoring only", "warning") };
+  const sources = { capture: "Packets, connections and requests", sockets: "Connections and requests" };
+  return facts([
+    ["Mode", modes[/** @type {keyof modes} */ (door.mode)] ?? badge("Off", "danger")],
+    ["Judges", sources[/** @type {keyof sources} */ (door.source)]],
+    ["Capture", door.source === "capture" ? `${count(door.packets)} packets, ${count(door.packets_dropped)} dropped` : door.why_no_capture && muted(`None: ${door.why_no_capture}`)],
+    ["Verdicts", count(door.verdicts)],
+    ["Open flows", count(door.open_flows)],
+    ["Kernel bans", door.kernel_bans ? "On" : "Off"],
+  ]);
+}
+
+/** @param {Status} status */
+function gateway({ started_at, database, connections, upstreams, webhook }) {
+  const down = upstreams.filter(({ healthy }) => !healthy);
+  return facts([
+    ["Started", relativeTime(started_at)],
+    ["Database", database === "sqlite" ? "SQLite" : "PostgreSQL"],
+    ["Connections", count(connections)],
+    ["Upstreams", [`${count(upstreams.length - down.length)} of ${count(upstreams.length)} up`,
+      ...down.map(({ route, upstream }) => el("div", {}, badge("Down", "danger"), ` ${route} `, el("span", { class: "mono" }, upstream)))]],
+    ["Webhook", webhook ? `${count(webhook.delivered)} delivered, ${count(webhook.queued)} waiting, ${count(webhook.failed + webhook.dropped)} lost` : muted("None")],
+  ]);
+}

@@ -1,0 +1,55 @@
+import { el, relativeTime } from "/webui/dom.js";
+import { post } from "./api.js";
+import { ask, choices, confirmChange, day, durationField, field, reveal, wordsOf } from "./dialog.js";
+import { pagedList } from "./list.js";
+import { badge, button, isAhead, muted, rowButton, tags, title } from "./parts.js";
+
+/** @import { Service, Site, View } from "./types.js" */
+
+/**
+ * @param {string} name
+ * @param {{token: string}} reply
+ */
+const showToken = (name, { token }) => reveal(`Token for ${name}`, ["The machine sends it as a bearer token, or as a Basic password."], token);
+
+/** @param {Site} site */
+const askToAdd = (site) => ask({
+  heading: "Add a service token", verb: "Make token",
+  content: [
+    field("Name", "name", { required: true }),
+    choices("Routes that it opens", "routes", site.routes, []),
+    field("Sources", "sources", { hint: "Addresses or ranges, with commas between them. Leave it empty for anywhere." }),
+    durationField("It lasts", [["1 day", day], ["30 days", 30 * day], ["90 days", 90 * day], ["1 year", 365 * day]], 90 * day),
+  ],
+  submit: async (form) => {
+    const name = String(form.get("name"));
+    showToken(name, await post("service/add", { name, routes: form.getAll("routes"), sources: wordsOf(form, "sources"), seconds: Number(form.get("seconds")) }));
+  },
+});
+
+/** @param {string} name */
+const askToRotate = (name) => ask({
+  heading: `Rotate the token of ${name}?`, verb: "Rotate", danger: true,
+  content: [el("p", {}, "The old token stops working at once. The new one lasts as long as the old one did.")],
+  submit: async () => showToken(name, await post("service/rotate", { name })),
+});
+
+/** @param {string} name */
+const askToRevoke = (name) => confirmChange({
+  heading: `Revoke the token of ${name}?`, effect: "It stops working at once, and its open streams close.", verb: "Revoke", done: `Revoked ${name}.`,
+}, "service/revoke", { name });
+
+/** @type {import("./parts.js").Column<Service>[]} */
+const columns = [
+  ["Name", ({ name, suspended_until }) => [name, " ", isAhead(suspended_until) && badge("Suspended", "danger")]],
+  ["Routes", ({ routes }) => tags(routes)],
+  ["Sources", ({ sources }) => (sources.length > 0 ? el("span", { class: "mono" }, sources.join(", ")) : muted("anywhere"))],
+  ["Expires", ({ expires_at }) => (isAhead(expires_at) ? relativeTime(expires_at) : badge("Expired", "danger"))],
+  ["", ({ name }) => [rowButton("Rotate", name, () => askToRotate(name)), rowButton("Revoke", name, () => askToRevoke(name))]],
+];
+
+/** @type {View} */
+export const services = async (site, params, signal) => [
+  title("Service tokens", "For machines, which have no face to show.", button("Add a token", () => askToAdd(site), "primary")),
+  await pagedList({ name: "services", hint: "name, route or source", empty: "There are no tokens.", columns }, params, signal),
+];

@@ -1,0 +1,31 @@
+import { el, relativeTime } from "/webui/dom.js";
+import { confirmChange } from "./dialog.js";
+import { pagedList } from "./list.js";
+import { badge, factorTags, isAhead, rowButton, sourceLink, title, userLink } from "./parts.js";
+
+/** @import { Session, Site, View } from "./types.js" */
+
+/**
+ * @param {Site} site
+ * @returns {import("./parts.js").Column<Session>[]}
+ */
+export const sessionColumns = (site) => [
+  ["From", (session) => el("span", { class: "tags" }, sourceLink(session.address),
+    session.id === site.session && badge("You"), isAhead(session.suspended_until) && badge("Suspended", "danger"))],
+  ["Proved", (session) => factorTags(session.factors)],
+  ["Signed in", (session) => relativeTime(session.created_at)],
+  ["Last used", (session) => relativeTime(session.seen_at)],
+  ["", ({ id, user }) => rowButton("End session", user, () => confirmChange({
+    heading: `End this session of ${user}?`, verb: "End session", done: `Ended a session of ${user}.`,
+    effect: "Its open streams and tunnels close too. They can sign in again.", warn: id === site.session && "This is the session that you are using.",
+  }, "user/sign-out", { name: user, id }))],
+];
+
+/** @type {View} */
+export const sessions = async (site, params, signal) => [
+  title("Sessions", "Who is signed in, on any of the site’s gateways."),
+  await pagedList({
+    name: "sessions", hint: "user or address", empty: "Nobody is signed in.",
+    columns: [["User", (/** @type {Session} */ session) => userLink(session.user)], ...sessionColumns(site)],
+  }, params, signal),
+];

@@ -1,0 +1,36 @@
+// What the console's API sends. Times are RFC 3339.
+
+/**
+ * @typedef {{user: string, session: string, device: string, address: string, sign_in_url: string, routes: string[], kinds: Record<string, string>}} Site
+ * @typedef {{id: string, source: string, class: string, kind: string, action: string, probability: number, evidence: string, started_at: string, updated_at: string}} Alert
+ * @typedef {{prefix: string, manual: boolean, reason: string, evidence?: string, strikes: number, created_at: string, expires_at?: string}} Ban
+ * @typedef {{name: string, display_name: string, email: string, groups: string[], alternative: string[], factors: string[], created_at: string}} User
+ * @typedef {{id: string, name: string, created_at: string, used_at?: string}} Device
+ * @typedef {{id: string, user: string, reset: boolean, expires_at: string}} Invite
+ * @typedef {{id: string, user: string, factors: string[], address: string, created_at: string, seen_at: string, suspended_until?: string}} Session
+ * @typedef {{factor: string, count: number, locked_until?: string, disabled: boolean}} Failures
+ * @typedef {User & {devices: Device[], sessions: Session[], invites: Invite[], failures: Failures[]}} Profile
+ * @typedef {{name: string, routes: string[], sources: string[], expires_at: string, suspended_until?: string}} Service
+ * @typedef {{at: string, event: string, user?: string, actor?: string, address?: string, detail?: string}} Entry
+ * @typedef {{start: string, passed: number, refused: number, blocked: number, failed: number, alerts: Record<string, number>}} Period
+ */
+
+/**
+ * @typedef {object} Status
+ * @property {string} [why_not_ready]
+ * @property {string} started_at
+ * @property {string} database
+ * @property {number} connections
+ * @property {{route: string, upstream: string, healthy: boolean}[]} upstreams
+ * @property {{delivered: number, failed: number, dropped: number, queued: number}} [webhook]
+ * @property {{mode: string, source: string, why_no_capture?: string, kernel_bans: boolean, active_bans: number, active_alerts: number,
+ *   open_flows: number, verdicts: number, packets: number, packets_dropped: number}} ids
+ */
+
+/**
+ * A view makes the content of one page. The signal ends when another takes its place.
+ * @typedef {import("/webui/dom.js").Child} Child
+ * @typedef {(site: Site, params: URLSearchParams, signal: AbortSignal) => Promise<Child[]>} View
+ */
+
+export {};

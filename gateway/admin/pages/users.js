@@ -1,0 +1,104 @@
+import { el, relativeTime } from "/webui/dom.js";
+import { get, post } from "./api.js";
+import { ask, choices, confirmChange, warning } from "./dialog.js";
+import { askToInviteAgain, askToReset, askToWithdraw, detailFields, detailsOf, inviteButton, inviteColumns } from "./invites.js";
+import { pagedList } from "./list.js";
+import { badge, button, changed, factorTags, facts, href, isAhead, muted, rowButton, section, table, tags, timeOr, title, userLink } from "./parts.js";
+import { sessionColumns } from "./sessions.js";
+
+/** @import { Device, Failures, Profile, Site, User, View } from "./types.js" */
+
+/** @param {User} user */
+const enrolled = ({ factors }) => factorTags(factors) || badge("Not enrolled", "warning");
+
+/** @type {import("./parts.js").Column<User>[]} */
+const columns = [
+  ["User", (user) => userLink(user.name)],
+  ["Name", (user) => [user.display_name, user.email && el("div", { class: "muted small" }, user.email)]],
+  ["Groups", (user) => tags(user.groups)],
+  ["Factors", enrolled],
+  ["Added", (user) => relativeTime(user.created_at)],
+];
+
+/** @type {View} */
+export const users = async (_site, params, signal) => [
+  title("Users", "Everyone who has been invited.", inviteButton()),
+  await pagedList({ name: "users", hint: "name, email or group", empty: "Nobody has been invited.", columns }, params, signal),
+];
+
+/**
+ * @param {Site} site
+ * @param {User} user
+ */
+const askToEdit = (site, user) => ask({
+  heading: `Edit ${user.name}`, verb: "Save",
+  content: [
+    ...detailFields(user),
+    warning(user.name === site.user && "This is you. Without the group admin, you lose this console at once."),
+    choices("Alternative way in", "alternative", ["face", "iris", "fingerprint", "expression", "password", "otp"], user.alternative,
+      "For someone who cannot give a trait: this mix stands in for the traits that routes ask for."),
+  ],
+  submit: async (form) => {
+    await post("user/set", { name: user.name, ...detailsOf(form), alternative: form.getAll("alternative") });
+    changed(`Saved ${user.name}.`);
+  },
+});
+
+/** @param {Failures} failures */
+const failureLine = ({ factor, count, disabled, locked_until }) => el("div", {}, `${factor}: ${count} in a row `,
+  disabled ? badge("Disabled", "danger") : locked_until && [badge("Locked", "warning"), " ends ", relativeTime(locked_until)]);
+
+/**
+ * @param {Site} site
+ * @param {Profile} profile
+ */
+function devices(site, { name, devices }) {
+  /** @param {Device} [device] */
+  const revoke = (device) => confirmChange({
+    heading: device ? `Revoke “${device.name}”?` : `Revoke all devices of ${name}?`, verb: "Revoke", done: "Revoked.",
+    effect: `${device ? "Its" : "Their"} sessions end, and so do open invites. The enrolment stays, and a new invite adds a device.`,
+    warn: name === site.user && (!device || device.id === site.device) && "You would lose the device that you are using.",
+  }, "user/revoke", { name, id: device?.id });
+  return section("Devices", table([
+    ["Device", (device) => device.name || muted("Unnamed")],
+    ["Added", (device) => relativeTime(device.created_at)],
+    ["Last sign-in", (device) => timeOr(device.used_at, "never")],
+    ["", (device) => rowButton("Revoke", device.name, () => revoke(device))],
+  ], devices, "No devices."), devices.length > 1 && button("Revoke all", () => revoke(), "small"));
+}
+
+/** @type {View} */
+export async function user(site, params, signal) {
+  /** @type {Profile} */
+  const profile = await get("user", { name: params.get("name") ?? "" }, signal);
+  const { name, failures, sessions, invites } = profile;
+  const isYou = name === site.user && "This is you.";
+  const unlock = () => confirmChange({
+    heading: `Unlock ${name}?`, effect: "Their counts of failures go back to zero, and suspended sessions work again.", verb: "Unlock", done: `Unlocked ${name}.`,
+  }, "user/unlock", { name });
+  const signOut = () => confirmChange({
+    heading: `End all sessions of ${name}?`, effect: "They can sign in again.", warn: isYou, verb: "End sessions", done: `Signed ${name} out.`,
+  }, "user/sign-out", { name });
+  const remove = () => confirmChange({
+    heading: `Remove ${name}?`, verb: "Remove", done: `Removed ${name}.`, then: "#/users", warn: isYou,
+    effect: "Their sessions end, and their devices, samples and key are destroyed. This cannot be undone.",
+  }, "user/remove", { name });
+  const held = failures.length > 0 || sessions.some((session) => isAhead(session.suspended_until));
+
+  return [
+    title(name, profile.display_name, held && button("Unlock", unlock, "primary"), button("Edit", () => askToEdit(site, profile)),
+      button("New invite", () => askToInviteAgain(profile))),
+    section("Details", facts([
+      ["Email", profile.email],
+      ["Groups", tags(profile.groups) || muted("None")],
+      ["Factors", enrolled(profile)],
+      ["Alternative", factorTags(profile.alternative)],
+      ["Failures", failures.length > 0 && failures.map(failureLine)],
+      ["Added", relativeTime(profile.created_at)],
+    ]), el("a", { class: "small", href: href("audit", { user: name }) }, "Their audit log")),
+    devices(site, profile),
+    section("Sessions", table(sessionColumns(site), sessions, "Not signed in."), sessions.length > 1 && button("End all", signOut, "small")),
+    invites.length > 0 && section("Open invites", table(inviteColumns, invites, ""), button("Withdraw", () => askToWithdraw(name), "small")),
+    el("div", { class: "row" }, profile.factors.length > 0 && button("Reset factors", () => askToReset(site, profile), "danger"), button("Remove user", remove, "danger")),
+  ];
+}

@@ -1,0 +1,74 @@
+package admin
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sallyport-gateway/sallyport/internal/store"
+)
+
+const (
+	trafficInterval = 10 * time.Second
+	trafficTimeout  = time.Second
+	// maxUnsavedMinutes is how long an outage of the database leaves no gap in the history.
+	maxUnsavedMinutes = 24 * 60
+)
+
+// Fate is a request's place in the history of traffic.
+type Fate uint8
+
+// The fates. See [store.Traffic].
+const (
+	Uncharted Fate = iota // monitors and the console itself
+	Passed
+	Blocked
+	Refused
+	Failed
+	fateCount
+)
+
+type traffic struct {
+	counts [fateCount]atomic.Int64 // since they were last moved to unsaved
+
+	mu      sync.Mutex
+	closed  uint64 // connections that the first door had refused by then
+	unsaved map[time.Time]store.Traffic
+}
+
+// saveTraffic adds this gateway's latest counts to the site's history.
+func (s *Service) saveTraffic(ctx context.Context) {
+	t, db := &s.traffic, s.Gateway.Site().Store
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	closed := s.Guard.Status().RefusedConnections
+	minute := db.Now().Truncate(time.Minute)
+	sum := t.unsaved[minute]
+	sum.Passed += t.counts[Passed].Swap(0)
+	sum.Blocked += t.counts[Blocked].Swap(0) + int64(closed-t.closed)
+	sum.Refused += t.counts[Refused].Swap(0)
+	sum.Failed += t.counts[Failed].Swap(0)
+	t.closed = closed
+	if sum != (store.Traffic{}) && len(t.unsaved) < maxUnsavedMinutes {
+		t.unsaved[minute] = sum
+	}
+	if len(t.unsaved) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, trafficTimeout)
+	defer cancel()
+	err := db.Write(ctx, func(tx *store.Tx) error {
+		for minute, sum := range t.unsaved {
+			if err := tx.AddTraffic(minute, sum); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		s.Log.Debug("cannot save the history of traffic; will try again", "error", err)
+		return
+	}
+	clear(t.unsaved)
+}
