@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net"
 	"net/netip"
@@ -67,16 +68,26 @@ func floodGateway(serve *exec.Cmd, sources int, duration time.Duration) (string,
 		return "", err
 	}
 	var sent int
-	cpu, err := cpuDuring(func() error {
-		return lab.Client.Do(func() (err error) {
-			if err = awaitPort(netlab.Server + ":8443"); err == nil {
-				sent, err = sendSYNs(sources, duration)
-			}
-			time.Sleep(time.Second) // for the ring to empty
+	var gatewayCPU, senderCPU time.Duration
+	err = lab.Server.Do(awaitReady)
+	if err == nil {
+		gatewayCPU, err = cpuDuring(func() (err error) {
+			defer time.Sleep(time.Second) // for the ring to empty
+			senderCPU, err = cpuDuring(func() error {
+				return lab.Client.Do(func() (err error) {
+					sent, err = sendSYNs(sources, duration)
+					return err
+				})
+			}, os.Getpid())
 			return err
-		})
-	}, serve.Process.Pid)
+		}, serve.Process.Pid)
+	}
 	peak := peakMegabytes(serve.Process.Pid)
+	// The kernel's own backlog may lose some of what was sent before any capture could see it.
+	devices, _ := os.ReadFile(fmt.Sprintf("/proc/%d/net/dev", serve.Process.Pid))
+	_, received, _ := bytes.Cut(devices, []byte(netlab.Interface+":"))
+	var arrivedBytes, arrived int
+	_, _ = fmt.Sscan(string(received), &arrivedBytes, &arrived)
 	if err = errors.Join(err, serve.Process.Signal(syscall.SIGTERM), serve.Wait()); err != nil {
 		return "", fmt.Errorf("%w\n%s", err, &log)
 	}
@@ -84,15 +95,19 @@ func floodGateway(serve *exec.Cmd, sources int, duration time.Duration) (string,
 	if counts == nil {
 		return "", fmt.Errorf("the gateway logged no counts:\n%s", &log)
 	}
-	return fmt.Sprintf("sent %d, %s a second; the ring counted %s; %.2f CPU µs a packet; peak %.0f MB",
-		sent, short(float64(sent)/duration.Seconds()), counts, cpu.Seconds()*1e6/float64(sent), peak), nil
+	return fmt.Sprintf("sent %d and %d arrived, %s a second; the ring counted %s; CPU µs a packet: %.2f to send, %.2f to judge; peak %.0f MB",
+		sent, arrived, short(float64(arrived)/duration.Seconds()), counts, senderCPU.Seconds()*1e6/float64(sent), gatewayCPU.Seconds()*1e6/float64(arrived), peak), nil
 }
 
-func awaitPort(address string) (err error) {
+// awaitReady returns once the gateway has answered, and so is capturing.
+func awaitReady() (err error) {
 	for range 300 {
 		var conn net.Conn
-		if conn, err = net.Dial("tcp4", address); err == nil {
-			return conn.Close()
+		if conn, err = net.Dial("tcp4", netlab.Server+":8443"); err == nil {
+			defer conn.Close()
+			_, _ = io.WriteString(conn, "GET / HTTP/1.0\r\n\r\n")
+			_, _ = conn.Read(make([]byte, 1))
+			return nil
 		}
 		time.Sleep(100 * time.Millisecond)
 	}

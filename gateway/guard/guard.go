@@ -25,6 +25,9 @@ import (
 // tick is how often queued notes are judged and bans are applied to what is open.
 const tick = 50 * time.Millisecond
 
+// maxFlows has room for a client's and an upstream's connection each, twice over, at the default connection limit.
+const maxFlows = 1 << 16
+
 // Options configure a Guard.
 type Options struct {
 	Config *config.Config
@@ -87,7 +90,8 @@ func New(ctx context.Context, options Options) (*Guard, error) {
 	}
 	var err error
 	g.detector, err = ids.New(ids.Options{
-		Judge: &g.judge, Gateway: true, Judged: g.judged, FromServer: g.fromServer, OnAlert: g.onAlert, OnFlow: g.logFlow,
+		Judge: &g.judge, Gateway: true, FlowCapacity: maxFlows,
+		Judged: g.judged, FromServer: g.fromServer, OnAlert: g.onAlert, OnFlow: g.logFlow,
 	})
 	if err != nil {
 		return nil, err
