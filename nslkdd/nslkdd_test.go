@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"io"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -181,4 +182,28 @@ func FuzzReader(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestEncode(t *testing.T) {
+	records, err := ReadAll(strings.NewReader(row1))
+	if err != nil {
+		t.Fatal(err)
+	}
+	r, names := records[0], Inputs()
+	full := r.Encode(nil)
+	for name, want := range map[string][Steps]float32{
+		"service=http": {1, 0, 0, 0}, "service=ftp": {}, "rerror_rate": {0, 0.14, 0, 0},
+		"log src_bytes 7/16 to 1e+07": {1, 0, 0, 0}, "log src_bytes 9/16 to 1e+07": {},
+		"log dst_host_srv_count 2/2 to 255": {0, 0, 1, 0}, "log logged_in 1/1 to 2": {0, 0, 0, 0.63093},
+	} {
+		for step := range Steps {
+			if got := full[step*len(names)+slices.Index(names, name)]; !(math.Abs(float64(got-want[step])) < 1e-5) {
+				t.Errorf("%s is %g in step %d, want %g", name, got, step, want[step])
+			}
+		}
+	}
+	r.HeaderOnly, r.Label, r.Difficulty = true, "smurf", 3
+	if !slices.Equal(r.Encode(nil), full[:HeaderSteps*len(names)]) {
+		t.Error("a header-only row is not the full row less its last step")
+	}
 }
