@@ -117,7 +117,7 @@ func (r *Reader) parseLine(line string, record *Record) (found bool, err error) 
 		return false, nil
 	case r.layout != nil:
 		return true, r.layout.parse(cells, record)
-	case len(trimEmpty(cells, 0)) >= int(Features-(IsGuestLogin-Urgent)) && separator != ' ':
+	case looksLikeData(cells):
 		return false, errors.New("neither a header that names NSL-KDD's features nor a row with tcp, udp or icmp in it")
 	}
 	if r.titles++; r.titles > maxTitleRows {
@@ -142,6 +142,17 @@ func (r *Reader) parseDirective(line string) (err error) {
 		return fmt.Errorf("unknown ARFF directive %.40q", words[0])
 	}
 	return err
+}
+
+// looksLikeData keeps a damaged first row from being skipped as a title.
+func looksLikeData(cells []string) bool {
+	numbers := 0
+	for _, cell := range cells {
+		if cell != "" && '0' <= cell[0] && cell[0] <= '9' {
+			numbers++
+		}
+	}
+	return numbers > int(Features)/4
 }
 
 func isProtocol(cell string) bool { return new(Record).SetSymbol(Protocol, cell) }

@@ -26,7 +26,11 @@ func newScoreCommand() *cobra.Command {
 	}
 	asJSON := jsonFlag(cmd)
 	return onRows(cmd, func(classifier *record.Classifier, point record.Point, rows io.Reader) error {
-		return classifier.ScoreFile(point, rows, cmd.OutOrStdout(), *asJSON)
+		scored, err := classifier.ScoreFile(point, rows, cmd.OutOrStdout(), *asJSON)
+		if err == nil && scored == 0 { // no error, since replay writes no rows for a capture with no flows
+			cmd.PrintErrln("sallyport: the file has no rows")
+		}
+		return err
 	})
 }
 

@@ -127,14 +127,14 @@ func (c *Classifier) verdict(point Point, r *nslkdd.Record, logits []float32) Ve
 
 // ScoreFile writes a line for each row of in: the class, a tab and the probability of attack, or the same as a JSON object.
 // After an error, the lines of all rows before it have been written.
-func (c *Classifier) ScoreFile(point Point, in io.Reader, out io.Writer, asJSON bool) error {
+func (c *Classifier) ScoreFile(point Point, in io.Reader, out io.Writer, asJSON bool) (rows int, err error) {
 	before, between, after := "", "\t", "\n"
 	if asJSON {
 		before, between, after = `{"class":"`, `","probability":`, "}\n"
 	}
 	var lines []byte
-	return nslkdd.EachBatch(in, func(records []nslkdd.Record) error {
-		lines = lines[:0]
+	err = nslkdd.EachBatch(in, func(records []nslkdd.Record) error {
+		lines, rows = lines[:0], rows+len(records)
 		c.EachLogits(records, func(r *nslkdd.Record, logits []float32) {
 			v := c.verdict(point, r, logits)
 			lines = append(append(append(lines, before...), v.Class.String()...), between...)
@@ -143,4 +143,5 @@ func (c *Classifier) ScoreFile(point Point, in io.Reader, out io.Writer, asJSON 
 		_, err := out.Write(lines)
 		return err
 	})
+	return rows, err
 }

@@ -38,7 +38,7 @@ func TestTheBuiltInModelKnowsFloodsAndScansWithAndWithoutContent(t *testing.T) {
 			}
 		}
 		var out strings.Builder
-		if err := open(t).ScoreFile(Strict, strings.NewReader(string(in)), &out, false); err != nil {
+		if _, err := open(t).ScoreFile(Strict, strings.NewReader(string(in)), &out, false); err != nil {
 			t.Fatal(err)
 		}
 		lines, right := strings.Split(strings.TrimSpace(out.String()), "\n"), 0

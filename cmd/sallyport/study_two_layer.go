@@ -1,0 +1,5 @@
+package main
+
+import "github.com/sallyport-gateway/sallyport/internal/studies/twolayer"
+
+func init() { registerStudy(twolayer.Study()) }
