@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
+
 	"github.com/sallyport-gateway/sallyport/gateway/admin"
 	"github.com/sallyport-gateway/sallyport/internal/config"
 	"github.com/sallyport-gateway/sallyport/internal/store"
@@ -97,6 +99,9 @@ func TestAnAttackReachesTheWebhookTheMetricsAndTheConsole(t *testing.T) {
 	r.awaitMetric("ids_bans_total 1")
 	eventually(t, "the alert in the console", func() bool { return strings.Contains(r.api("source?source="+hunter, "").text, raised.Data.ID) })
 
+	if problems := must(promlint.New(strings.NewReader(r.monitor("/metrics").text)).Lint()); len(problems) > 0 {
+		t.Errorf("the metrics break Prometheus's conventions: %v", problems)
+	}
 	manual := string(must(os.ReadFile("../../docs/operations.md")))
 	for _, name := range regexp.MustCompile(`# TYPE sallyport_(\w+)`).FindAllStringSubmatch(r.monitor("/metrics").expect(200, `sallyport_ids_alerts_total{action="banned"`).text, -1) {
 		if !strings.Contains(manual, "| `"+name[1]+"` |") {

@@ -2,6 +2,8 @@ package admin
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,6 +16,8 @@ const (
 	trafficTimeout  = time.Second
 	// maxUnsavedMinutes is how long an outage of the database leaves no gap in the history.
 	maxUnsavedMinutes = 24 * 60
+	// minutesPerSave lets the backlog of a long outage be saved within the timeout, a part at a time.
+	minutesPerSave = 30
 )
 
 // Fate is a request's place in the history of traffic.
@@ -58,9 +62,11 @@ func (s *Service) saveTraffic(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, trafficTimeout)
 	defer cancel()
+	minutes := slices.Collect(maps.Keys(t.unsaved))
+	minutes = minutes[:min(len(minutes), minutesPerSave)]
 	err := db.Write(ctx, func(tx *store.Tx) error {
-		for minute, sum := range t.unsaved {
-			if err := tx.AddTraffic(minute, sum); err != nil {
+		for _, minute := range minutes {
+			if err := tx.AddTraffic(minute, t.unsaved[minute]); err != nil {
 				return err
 			}
 		}
@@ -70,5 +76,7 @@ func (s *Service) saveTraffic(ctx context.Context) {
 		s.Log.Debug("cannot save the history of traffic; will try again", "error", err)
 		return
 	}
-	clear(t.unsaved)
+	for _, minute := range minutes {
+		delete(t.unsaved, minute)
+	}
 }

@@ -121,6 +121,7 @@ CREATE TABLE bans (
 CREATE INDEX bans_by_expiry ON bans (expires_at);
 -- The last columns let a search pass over bans without reading their rows, which hold the evidence.
 CREATE INDEX bans_by_time ON bans (created_at, prefix, expires_at, manual, reason);
+CREATE INDEX bans_by_admins ON bans (created_at, prefix) WHERE manual = 1;
 
 CREATE TABLE alerts (
     id          TEXT PRIMARY KEY,

@@ -52,21 +52,24 @@ func (s *statement) holding(text string, columns ...string) {
 		// SQLite folds only ASCII, so the ways in which names are written are each tried.
 		spellings = append(spellings, text, cases.Title(language.Und).String(text), strings.ToUpper(text))
 	}
-	escape := strings.NewReplacer(`!`, `!!`, `%`, `!%`, `_`, `!_`)
 	var conditions []string
 	var patterns []any
 	for _, spelling := range spellings {
 		conditions = append(conditions, `lower(`+strings.Join(columns, " || '\n' || ")+`) LIKE lower(?) ESCAPE '!'`)
-		patterns = append(patterns, "%"+escape.Replace(spelling)+"%")
+		patterns = append(patterns, "%"+literally(spelling)+"%")
 	}
 	s.and(strings.Join(conditions, " OR "), patterns...)
 }
 
+// literally escapes text for LIKE with ESCAPE '!'.
+func literally(text string) string {
+	return strings.NewReplacer(`!`, `!!`, `%`, `!%`, `_`, `!_`).Replace(text)
+}
+
 // afterName and beforeTime go on from a key of two columns.
 func (s *statement) afterName(columns, after string) {
-	if name, id, ok := strings.Cut(after, " "); ok {
-		s.and("("+columns+") > (?, ?)", name, id)
-	}
+	name, id, _ := strings.Cut(after, " ")
+	s.and("("+columns+") > (?, ?)", name, id)
 }
 
 func (s *statement) beforeTime(columns, after string) {
@@ -133,8 +136,8 @@ func (r Reader) FindBansByAddress(onlyManual bool, q Search) (Found[Ban], error)
 	} else {
 		s.and("prefix > ?", q.After)
 	}
-	// The range lets the key be used. Under a collation that ignores dots it takes in too much, which substr drops.
-	s.and("prefix < ? AND substr(prefix, 1, ?) = ?", start+"z", len(start), start)
+	// The range lets the key be used. Under a collation that ignores dots it takes in too much, which LIKE drops.
+	s.and("prefix < ? AND prefix LIKE ? ESCAPE '!'", start+"z", literally(start)+"%")
 	return find(r, s, "prefix", q.Limit, scanBan, func(b Ban) string { return b.Prefix.String() })
 }
 
