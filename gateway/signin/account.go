@@ -40,7 +40,7 @@ func (c *call) account() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	profile, err := c.actor(s).Profile(c.ctx, s.User)
+	profile, err := c.actor(s).Profile(c.within(requestTimeout), s.User)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +82,7 @@ func (c *call) signOut() (any, error) {
 	case request.Session == "":
 		request.Session = s.ID
 	}
-	if err := c.actor(s).SignOut(c.ctx, s.User, request.Session); err != nil {
+	if err := c.actor(s).SignOut(c.within(requestTimeout), s.User, request.Session); err != nil {
 		return nil, err
 	}
 	if request.Everywhere || request.Session == s.ID {
@@ -103,7 +103,7 @@ func (c *call) revokeDevice() (any, error) {
 	if request.Device == "" {
 		return nil, protocol.Errorf(protocol.BadRequest, "name the device to remove")
 	}
-	return struct{}{}, c.actor(s).Revoke(c.ctx, s.User, request.Device)
+	return struct{}{}, c.actor(s).Revoke(c.within(requestTimeout), s.User, request.Device)
 }
 
 func (c *call) inviteDevice() (any, error) {
@@ -111,7 +111,7 @@ func (c *call) inviteDevice() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	invited, err := c.actor(s).Invite(c.ctx, s.User, manage.Invitation{Lifetime: deviceInviteLifetime, DeviceOnly: true})
+	invited, err := c.actor(s).Invite(c.within(requestTimeout), s.User, manage.Invitation{Lifetime: deviceInviteLifetime, DeviceOnly: true})
 	if err != nil {
 		return nil, err
 	}
@@ -124,7 +124,7 @@ func (c *call) deleteBiometrics() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := c.actor(s).DeleteBiometrics(c.ctx, s.User); err != nil {
+	if err := c.actor(s).DeleteBiometrics(c.within(requestTimeout), s.User); err != nil {
 		return nil, err
 	}
 	session.ClearCookie(c.w, c.cfg)

@@ -130,7 +130,7 @@ func (s *submission) renew() (any, error) {
 }
 
 func (c *call) purge() {
-	if err := c.Site.Store.Purge(c.ctx); err != nil {
+	if err := c.Site.Store.Purge(c.within(requestTimeout)); err != nil {
 		c.Log.Warn("cannot purge replaced samples yet", "error", err)
 	}
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // The face pack was trained on real people, and reads these two synthetic ones' expressions well.
-const actress, understudy = people.Person(8), people.Person(12)
+const actress, understudy = people.Person(2), people.Person(13)
 
 // performer says who stands before the camera at a step, and what they show.
 type performer func(step protocol.LivenessStep) (people.Person, string)

@@ -28,6 +28,7 @@ const (
 	maxJSONBytes = 4 << 10
 	// requestTimeout bounds everything but an upload, which gets more for its size.
 	requestTimeout = 30 * time.Second
+	readTimeout    = 5 * time.Second
 )
 
 // Options are the parts that outlive reloads.
@@ -116,12 +117,17 @@ func (s *Service) newCall(w http.ResponseWriter, r *http.Request) *call {
 	return &call{Service: s, settings: s.settings.Load(), ctx: r.Context(), w: w, r: r, client: peer.Addr().Unmap()}
 }
 
-func (c *call) read() store.Reader { return c.Site.Store.Read(c.ctx) }
+// within returns the request's context with a deadline, so that a database that hangs gives a 503 and not a wait.
+func (c *call) within(timeout time.Duration) context.Context {
+	ctx, cancel := context.WithTimeout(c.ctx, timeout)
+	context.AfterFunc(c.ctx, cancel)
+	return ctx
+}
+
+func (c *call) read() store.Reader { return c.Site.Store.Read(c.within(readTimeout)) }
 
 func (c *call) write(change func(*store.Tx) error) error {
-	ctx, cancel := context.WithTimeout(c.ctx, requestTimeout)
-	defer cancel()
-	return c.Site.Store.Write(ctx, change)
+	return c.Site.Store.Write(c.within(requestTimeout), change)
 }
 
 func (c *call) entry(event, user, detail string) store.Entry {

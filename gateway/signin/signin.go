@@ -59,7 +59,7 @@ func (s *submission) verify() error {
 	}
 	var passed policy.Set
 	err := s.withSamples(func(given samples) (err error) {
-		passed, err = s.factors.Verify(s.ctx, s.claim, given)
+		passed, err = s.factors.Verify(s.within(requestTimeout), s.claim, given)
 		return err
 	})
 	if err != nil || passed == s.Factors {
@@ -140,7 +140,7 @@ func (s *submission) livenessStep() (step any, err error) {
 		return nil, protocol.Errorf(protocol.BadRequest, "a liveness step takes one sample of the face")
 	}
 	err = s.withSamples(func(given samples) error {
-		step, err = s.factors.AnswerLiveness(s.ctx, s.claim, s.Ticket, given[policy.Face][0])
+		step, err = s.factors.AnswerLiveness(s.within(requestTimeout), s.claim, s.Ticket, given[policy.Face][0])
 		return err
 	})
 	return step, err

@@ -67,7 +67,7 @@ func (s *submission) run() (any, error) {
 	case s.Action == protocol.ActionRenew && !invited:
 		act = s.renew
 	case s.Action == protocol.ActionLivenessStart && !invited:
-		act = func() (any, error) { return s.factors.StartLiveness(s.ctx, s.claim) }
+		act = func() (any, error) { return s.factors.StartLiveness(s.within(requestTimeout), s.claim) }
 	case s.Action == protocol.ActionLivenessStep && !invited:
 		act = s.livenessStep
 	default:
