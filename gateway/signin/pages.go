@@ -1,9 +1,30 @@
 package signin
 
-import "net/http"
+import (
+	"embed"
+	"net/http"
+	"strings"
 
-func servePage(w http.ResponseWriter, _ *http.Request) {
-	serveProblem(w, http.StatusUnauthorized, "sign in with `sallyport login`")
+	"github.com/sallyport-gateway/sallyport/gateway/protocol"
+	"github.com/sallyport-gateway/sallyport/internal/webui"
+)
+
+//go:embed pages
+var pages embed.FS
+
+// servePage serves one document for all the pages, whose script chooses by the path, and the files that it loads.
+func servePage(w http.ResponseWriter, r *http.Request) {
+	files := webui.Files{FS: pages, Dir: "pages", Camera: true}
+	switch r.URL.Path {
+	case protocol.SignInPage, protocol.EnrollPage, protocol.AccountPage, protocol.TerminalPage:
+		w.Header().Set("Cache-Control", "no-store") // Back must not bring up an account after its sign-out
+		files.Serve(w, r, "/index.html")
+	default:
+		files.ServeHTTP(w, r)
+	}
 }
 
-func serveProblem(w http.ResponseWriter, status int, message string) { http.Error(w, message, status) }
+func serveProblem(w http.ResponseWriter, status int, message string) {
+	sentence := strings.ToUpper(message[:1]) + message[1:] + "."
+	webui.Problem{Status: status, Title: "Sign-in could not finish", Message: sentence}.Serve(w)
+}

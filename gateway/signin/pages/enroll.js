@@ -1,0 +1,75 @@
+import { el, fill } from "/webui/dom.js";
+import { appLinks, factorList, mixChooser, storageNotice } from "./factors.js";
+import { gather } from "./gather.js";
+import { signIns } from "./identity.js";
+import { finishInvite, takeInvite } from "./invite.js";
+import { actions, ask, button, show } from "./screen.js";
+import { noiseFigure } from "./steps/sample.js";
+import { submit } from "./wire/api.js";
+import { forgetKey, newKey, saveKey, savedKeys } from "./wire/keys.js";
+import { expected } from "./wire/refusal.js";
+
+/** @import { Factor, Plan } from "./wire/api.js" */
+
+/** Enrols a new person, or adds this browser to someone who is enrolled. */
+export async function enrollPage() {
+  addEventListener("hashchange", () => location.reload());
+  const invite = takeInvite();
+  if (!invite) return location.replace("/account");
+  const olderKeys = await savedKeys(); // a browser without storage finds out before any picture is taken
+  const key = await newKey(invite.fingerprint);
+  const askForPlan = () => submit(key, { action: "plan", invite: invite.secret });
+  /** @type {Plan} */
+  const plan = await askForPlan();
+  key.user = plan.user;
+
+  /** @param {import("./wire/api.js").Upload[]} uploads */
+  async function send(uploads) {
+    // Saved first: if the reply is lost, the invite is spent and this key is the only way in.
+    await saveKey(key);
+    navigator.storage?.persist?.().catch(() => {}); // it may ask the person, and the answer changes nothing here
+    return submit(key, { action: "enroll", invite: invite?.secret, device_name: deviceName(), session: "cookie" }, uploads);
+  }
+
+  let samples;
+  while (!samples) {
+    const factors = await welcome(plan);
+    samples = await gather({ key, invite: invite.secret, factors, enrolling: plan.mode === "enroll", send, mayRetry: askForPlan })
+      .catch((error) => void expected(error, "cancelled"));
+  }
+  const destination = finishInvite();
+  await Promise.all(olderKeys.filter(({ user }) => user === key.user).map(({ id }) => forgetKey(id)));
+  signIns.postMessage(key.user);
+  if (destination) return location.replace(destination);
+  show({ title: "You’re all set", emblem: "check", lead: "You are signed in, and this browser now holds your key." },
+    plan.apps.length > 0 && appLinks(plan.apps), noiseFigure(samples), actions(el("a", { class: "button quiet", href: "/account" }, "Your account")));
+  return undefined;
+}
+
+/**
+ * @param {Plan} plan
+ * @returns {Promise<Factor[]>} what the person agreed to give
+ */
+function welcome(plan) {
+  const name = plan.display_name || plan.user;
+  if (plan.mode === "add-device") {
+    return ask({ title: "Add this device", lead: `Show that it’s you, ${name}, and this browser will get its own key. No new pictures are stored.` }, (answer) => [
+      factorList(plan.need), actions(button("Continue", () => answer(plan.need), "primary")),
+    ]);
+  }
+  let chosen = plan.need;
+  const stored = el("div", {}, storageNotice(chosen));
+  return ask({ title: `Welcome, ${name}`, lead: "Set up how you sign in. It takes about a minute." }, (answer) => [
+    mixChooser(plan.need, plan.mixes, plan.apps, (mix) => fill(stored, storageNotice((chosen = mix)))),
+    stored,
+    actions(button("Agree and continue", () => answer(chosen), "primary")),
+  ]);
+}
+
+/** Names this browser for the account page. Each list has the impersonators before those that they impersonate. */
+function deviceName() {
+  const find = (/** @type {Record<string, string>} */ names) => Object.entries(names).find(([mark]) => navigator.userAgent.includes(mark))?.[1];
+  const browser = find({ Edg: "Edge", OPR: "Opera", Firefox: "Firefox", FxiOS: "Firefox", CriOS: "Chrome", Chrome: "Chrome", Safari: "Safari" });
+  const system = find({ iPhone: "iPhone", iPad: "iPad", Android: "Android", CrOS: "ChromeOS", Windows: "Windows", Mac: "Mac", Linux: "Linux" });
+  return `${browser ?? "A browser"}${system ? ` on ${system}` : ""}`;
+}

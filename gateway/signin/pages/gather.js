@@ -1,0 +1,107 @@
+// Asks for each factor in turn and sends the lot. Whatever goes wrong, the samples that are still good are kept.
+
+import { el } from "/webui/dom.js";
+import { inOrder } from "./factors.js";
+import { Camera } from "./images/camera.js";
+import { offerRetry, passingFaults } from "./problems.js";
+import { actions, ask, button, sentence, show } from "./screen.js";
+import { askForFace } from "./steps/face.js";
+import { askForFiles } from "./steps/files.js";
+import { askForExpressions } from "./steps/liveness.js";
+import { noiseFigure } from "./steps/sample.js";
+import { askForCode, askForPassword } from "./steps/secrets.js";
+import { submit } from "./wire/api.js";
+import { expected } from "./wire/refusal.js";
+
+/** @import { Sample, Step } from "./steps/sample.js" */
+/** @import { Factor, Upload } from "./wire/api.js" */
+
+/**
+ * @typedef {object} Request
+ * @property {import("./wire/keys.js").DeviceKey} key
+ * @property {string} [invite] stands in for the key until that is enrolled
+ * @property {Factor[]} factors
+ * @property {boolean} enrolling whether the samples are to be stored, or matched
+ * @property {(uploads: Upload[]) => Promise<unknown>} send
+ * @property {() => Promise<unknown>} [mayRetry] throws if another attempt would be refused unseen
+ */
+
+/**
+ * @param {Request} request
+ * @returns {Promise<Sample[]>} what the gateway accepted
+ */
+export async function gather({ key, invite, factors, enrolling, send, mayRetry }) {
+  const order = inOrder(factors);
+  const camera = new Camera();
+  /** @type {Map<Factor, Sample[]>} */
+  const given = new Map();
+  /** @type {Map<Factor, string>} why a factor must be given again */
+  const complaints = new Map();
+  /** @type {import("./steps/secrets.js").OTPSecret | undefined} */
+  const otpSecret = enrolling && factors.includes("otp") ? await submit(key, { action: "otp-secret", invite }) : undefined;
+  /** @type {Record<Factor, (step: Step) => Promise<Sample[]>>} */
+  const steps = {
+    iris: askForFiles, fingerprint: askForFiles, face: askForFace, expression: askForExpressions,
+    password: askForPassword, otp: (step) => askForCode(step, otpSecret),
+  };
+
+  /** @param {Factor} factor */
+  const isStale = (factor) => given.get(factor)?.some(({ staleAt = Infinity }) => staleAt < Date.now());
+
+  async function askForWhatIsMissing() {
+    for (let factor; (factor = order.find((f) => !given.has(f) || complaints.has(f) || isStale(f))); ) {
+      if (factor !== "face" && factor !== "expression") camera.stop();
+      const complaint = complaints.get(factor) ?? (isStale(factor) ? "Some time has passed, so this is needed again." : undefined);
+      given.set(factor, await steps[factor]({
+        factor, enrolling, camera, user: key.user, kept: given.get(factor) ?? [],
+        heading: { progress: { step: order.indexOf(factor) + 1, steps: order.length }, complaint },
+        submit: (statement, uploads) => submit(key, statement, uploads),
+      }));
+      complaints.delete(factor);
+    }
+  }
+
+  for (;;) {
+    await askForWhatIsMissing().finally(() => camera.stop());
+    const samples = [...given.values()].flat();
+    show({ title: enrolling ? "Saving…" : "Checking…" }, el("progress", { "aria-label": "Sending" }), noiseFigure(samples));
+    try {
+      await send([...given].flatMap(([factor, list]) => list.map(({ parts }) => ({ factor, parts }))));
+      return samples;
+    } catch (error) {
+      const refusal = expected(error, "retake", "refused", ...passingFaults);
+      if (refusal.factor) {
+        const before = given.get(refusal.factor) ?? [];
+        // The camera's photos are taken together, so what spoils one spoils them all.
+        const kept = before.filter((sample, i) => sample.fromFile && refusal.sample && i + 1 !== refusal.sample);
+        given.set(refusal.factor, kept);
+        complaints.set(refusal.factor, sentence(kept.length ? `Picture ${refusal.sample} was left out, because ${refusal.message}` : refusal.message));
+      } else if (refusal.code === "refused") {
+        given.clear();
+        await mayRetry?.();
+        await explainMismatch(order);
+      } else {
+        await offerRetry(refusal);
+      }
+    }
+  }
+}
+
+/** @type {Record<Factor, string>} */
+const tips = {
+  iris: "Scan the eye that you set up, wide open.",
+  fingerprint: "Scan the finger that you set up, pressed flat.",
+  face: "Face the camera in even light.",
+  expression: "Make each expression big, and hold it.",
+  password: "Check your password’s capital letters.",
+  otp: "Wait for your app to show a new code.",
+};
+
+/** @param {Factor[]} factors */
+function explainMismatch(factors) {
+  const lead = factors.length > 1 ? "For your safety, the gateway does not say which part." : undefined;
+  return ask({ title: "That did not match", lead, emblem: "alert", tone: "warning" }, (retry, cancel) => [
+    el("ul", { class: "advice" }, factors.map((factor) => el("li", {}, tips[factor]))),
+    actions(button("Try again", retry, "primary"), button("Cancel", cancel, "quiet")),
+  ]);
+}

@@ -1,0 +1,28 @@
+import { named } from "./factors.js";
+import { enrolMore, identify, signIn } from "./identity.js";
+import { actions, ask, button, show } from "./screen.js";
+import { currentAccount } from "./wire/api.js";
+import { expected } from "./wire/refusal.js";
+
+/** Proves what a route lacks. The gateway then answers this same address by sending the browser on. */
+export async function signInPage() {
+  const route = new URLSearchParams(location.search).get("route");
+  if (!route) return location.replace("/account");
+  const [account, identity] = await Promise.all([currentAccount(), identify({ route })]);
+  const { user, need, unenrolled } = identity.plan;
+  if (unenrolled.length) {
+    try {
+      await enrolMore(user, unenrolled, { title: `Set up more for ${route}`, lead: `It asks for your ${named(unenrolled)}, which you have not set up yet.` });
+    } catch (error) {
+      expected(error, "cancelled");
+      return location.assign("/account");
+    }
+  } else if (need.length) {
+    await signIn(identity, account?.user === user ? { title: `One more check for ${route}`, lead: "You are already signed in" } : { title: `Sign in to ${route}` });
+  } else {
+    // Another tab got there first. Going on unasked could loop if the gateway disagreed.
+    await ask({ title: "You are signed in", emblem: "check" }, (go) => [actions(button(`Open ${route}`, go, "primary"))]);
+  }
+  show({ title: `Opening ${route}…`, emblem: "check" });
+  return location.reload();
+}

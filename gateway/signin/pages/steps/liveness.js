@@ -1,0 +1,105 @@
+import { el, fill } from "/webui/dom.js";
+import { icon } from "../icons.js";
+import { cameraFaults, helpWithCamera, passingFaults } from "../problems.js";
+import { actions, button, cancelled, pause, sentence, show, whileShown } from "../screen.js";
+import { utf8 } from "../wire/bytes.js";
+import { expected } from "../wire/refusal.js";
+import { split } from "../wire/shares.js";
+import { viewfinder } from "./viewfinder.js";
+
+/** @import { Sample, Step } from "./sample.js" */
+/** @typedef {{ticket: string, expression?: keyof typeof prompts, step: number, steps: number, seconds: number}} Challenge */
+
+const prompts = {
+  neutral: "Relax your face",
+  happy: "Smile, showing your teeth",
+  surprised: "Raise your eyebrows and open your mouth",
+};
+// A frame is smaller than a photo, because its upload counts against the deadline.
+const frameSide = 320;
+// Time to hear or read the prompt and follow it.
+const poseMilliseconds = 3500;
+const retakeMilliseconds = 1200;
+// A finished check must still hold when the upload of the other samples ends.
+const spareSeconds = 45;
+
+/**
+ * @param {Step} step
+ * @returns {Promise<Sample[]>}
+ */
+export async function askForExpressions(step) {
+  for (let { heading } = step; ; ) {
+    try {
+      const { ticket, seconds } = await runCheck({ ...step, heading });
+      return [{ parts: [utf8(ticket)], staleAt: Date.now() + 1000 * (seconds - spareSeconds) }];
+    } catch (error) {
+      const fault = expected(error, "expired", ...passingFaults, ...cameraFaults);
+      if (cameraFaults.includes(fault.code)) await helpWithCamera(fault, false);
+      else heading = { ...heading, complaint: `${fault.code === "expired" ? "Time ran out" : "The gateway did not answer"}. Start the check again.` };
+    }
+  }
+}
+
+/**
+ * @param {Step} step
+ * @returns {Promise<Challenge>} the finished one
+ */
+function runCheck({ camera, heading, submit }) {
+  const view = viewfinder(camera);
+  const prompt = el("p", { class: "prompt", "aria-live": "assertive", "aria-atomic": "true" },
+    el("span", { class: "muted" }, "Copy each expression that appears here. The photos are taken for you."));
+  const timeLeft = el("progress", { "aria-hidden": "true" });
+  const secondsLeft = el("span", { class: "small muted", role: "timer" });
+  const deadline = el("div", { class: "deadline", hidden: true }, timeLeft, secondsLeft);
+  let endsAt = 0;
+
+  function showTimeLeft() {
+    timeLeft.value = Math.max(0, (endsAt - performance.now()) / 1000);
+    secondsLeft.textContent = `${Math.ceil(timeLeft.value)} s left`;
+  }
+
+  return new Promise((resolve, reject) => {
+    /** @type {(value?: unknown) => unknown} */
+    let onPress = () => run().then(resolve, reject);
+    const shutter = button("Start", () => onPress(), "primary");
+    shutter.disabled = true;
+    const left = show({ ...heading, title: "Quick live check" }, prompt, view.element, deadline,
+      actions(shutter, button("Cancel", () => reject(cancelled()), "quiet")));
+    view.start(left, reject).then(() => (shutter.disabled = false), reject);
+
+    async function run() {
+      onPress = () => {};
+      /** @type {Challenge} */
+      let challenge = await submit({ action: "liveness-start" });
+      document.querySelector("[role=alert]")?.remove();
+      shutter.textContent = "Take it now";
+      deadline.hidden = false;
+      whileShown(left, 200, showTimeLeft);
+      while (challenge.expression) {
+        fill(prompt, icon(challenge.expression), el("strong", {}, prompts[challenge.expression]),
+          el("span", { class: "small muted" }, `${challenge.step} of ${challenge.steps}`));
+        [timeLeft.max, endsAt] = [challenge.seconds, performance.now() + 1000 * challenge.seconds];
+        showTimeLeft();
+        view.announce("Hold it for a moment.");
+        challenge = await answer(challenge.ticket);
+      }
+      return challenge;
+    }
+
+    /**
+     * Sends frames until one is usable. The gateway ends it at the deadline.
+     * @param {string} ticket
+     */
+    async function answer(ticket) {
+      for (let wait = poseMilliseconds; ; wait = retakeMilliseconds) {
+        await Promise.race([pause(wait), new Promise((pressed) => (onPress = pressed))]);
+        left.throwIfAborted();
+        try {
+          return await submit({ action: "liveness-step", ticket }, [{ factor: "face", parts: await split(camera.take(frameSide)) }]);
+        } catch (error) {
+          view.announce(sentence(expected(error, "retake").message), false);
+        }
+      }
+    }
+  });
+}

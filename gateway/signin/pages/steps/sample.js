@@ -1,0 +1,56 @@
+import { el } from "/webui/dom.js";
+import { icon } from "../icons.js";
+import { newCanvas } from "../images/picture.js";
+import { split } from "../wire/shares.js";
+
+/** @import { Picture } from "../images/picture.js" */
+
+/**
+ * @typedef {object} Sample
+ * @property {import("../wire/bytes.js").Bytes[]} parts a picture's shares, or a secret
+ * @property {Picture} [picture]
+ * @property {boolean} [fromFile]
+ * @property {boolean} [lacksDPI] the file did not record its resolution
+ * @property {number} [staleAt] when it must be given again, by Date.now()
+ */
+
+/**
+ * What every step is given.
+ * @typedef {object} Step
+ * @property {import("../wire/api.js").Factor} factor
+ * @property {boolean} enrolling
+ * @property {Sample[]} kept the files that need no retake
+ * @property {Pick<import("../screen.js").Heading, "progress" | "complaint">} heading
+ * @property {import("../images/camera.js").Camera} camera
+ * @property {string} user
+ * @property {(statement: import("../wire/api.js").Statement, uploads?: import("../wire/api.js").Upload[]) => Promise<any>} submit
+ */
+
+/**
+ * @param {Picture} picture
+ * @returns {Promise<Sample>}
+ */
+export const sampleOf = async (picture) => ({ picture, parts: await split(picture) });
+
+/** @param {Picture} picture @param {string} label */
+export function thumbnail({ width, height, rgba }, label) {
+  const context = newCanvas(width, height);
+  context.putImageData(new ImageData(rgba, width, height), 0, 0);
+  context.canvas.setAttribute("role", "img");
+  context.canvas.setAttribute("aria-label", label);
+  return context.canvas;
+}
+
+/**
+ * Shows a picture beside the very files that are sent in its place.
+ * @param {Sample[]} samples
+ */
+export function noiseFigure(samples) {
+  const { picture, parts = [] } = samples.findLast((sample) => sample.picture) ?? {};
+  return picture && el("figure", { class: "noise" },
+    el("div", {}, thumbnail(picture, "Your picture"), icon("arrow"), parts.map((part, i) => {
+      const src = URL.createObjectURL(new Blob([part], { type: "image/png" }));
+      return el("img", { src, alt: `Share ${i + 1}: random noise`, onload: () => URL.revokeObjectURL(src) });
+    })),
+    el("figcaption", { class: "small muted" }, "Each picture is sent as two sheets of noise. Only the gateway can put them back together."));
+}

@@ -1,0 +1,82 @@
+// The gateway's API, as docs/protocol.md describes it.
+
+import { base64, base64url, fromBase64, sha256, utf8 } from "./bytes.js";
+import { seal } from "./hpke.js";
+import { Refusal, expected } from "./refusal.js";
+
+/** @import { Bytes } from "./bytes.js" */
+/** @import { DeviceKey } from "./keys.js" */
+
+/**
+ * @typedef {"face" | "iris" | "fingerprint" | "expression" | "password" | "otp"} Factor
+ * @typedef {{factor: Factor, parts: Bytes[]}} Upload
+ * @typedef {{name: string, url: string, mixes: Factor[][]}} App
+ * @typedef {{mode: "enroll" | "add-device" | "sign-in", user: string, display_name: string, enrolled: Factor[], need: Factor[],
+ *   unenrolled: Factor[], mixes: Factor[][], apps: App[]}} Plan
+ * @typedef {{id: string, name: string, current: boolean, created_at: string, used_at?: string}} Device
+ * @typedef {{id: string, device: string, address: string, current: boolean, created_at: string}} Session
+ * @typedef {{user: string, display_name: string, email: string, enrolled: Factor[], wanted: Factor[], fresh: boolean,
+ *   devices: Device[], sessions: Session[], apps: App[]}} Account
+ * @typedef {{action: string, invite?: string, route?: string, session?: "cookie", device_name?: string, ticket?: string}} Statement
+ */
+
+const protocolVersion = 1;
+
+/**
+ * Posts a body, or gets if there is none. It throws a Refusal for any reply but a 200.
+ * @param {string} path
+ * @param {object} [body]
+ * @returns {Promise<any>}
+ */
+export async function call(path, body) {
+  const request = body && { method: "POST", body: body instanceof Blob ? body : JSON.stringify(body) };
+  let reply, content;
+  try {
+    reply = await fetch(`/.sallyport/api/${path}`, request);
+    content = await reply.json();
+  } catch {
+    // A proxy in front of the gateway answers in HTML.
+    throw new Refusal(reply?.status === 413
+      ? { error: "too_large", message: "a proxy in front of the gateway refused an upload of this size" }
+      : { error: "offline" });
+  }
+  if (reply.status !== 200) throw new Refusal(content);
+  return content;
+}
+
+/** @returns {Promise<Account | undefined>} nothing, if this browser is not signed in */
+export const currentAccount = () => call("account").catch((error) => void expected(error, "no_session"));
+
+/**
+ * Seals the first part of each upload, signs the statement and sends it all.
+ * @param {DeviceKey} key
+ * @param {Statement} statement
+ * @param {Upload[]} [uploads]
+ */
+export async function submit(key, statement, uploads = []) {
+  const { challenge, seal_key: encodedKey } = await call("challenge", {});
+  const sealKey = fromBase64(encodedKey);
+  if (base64url((await sha256(sealKey)).subarray(0, 16)) !== key.fingerprint) throw new Refusal({ error: "other_gateway" });
+
+  const info = utf8(`sallyport ${protocolVersion} ${key.id} ${challenge}`);
+  const body = [];
+  const samples = [];
+  for (const { factor, parts: [first, ...rest] } of uploads) {
+    const parts = [await seal(sealKey, info, first), ...rest];
+    body.push(...parts);
+    samples.push({ factor, parts: await Promise.all(parts.map(async (part) => ({ size: part.length, sha256: base64(await sha256(part)) }))) });
+  }
+  const signed = await sign(key, { ...statement, version: protocolVersion, gateway: location.origin, challenge, samples });
+  return call("submit", new Blob([signed, "\n", ...body]));
+}
+
+/**
+ * Returns a compact JWS.
+ * @param {DeviceKey} key
+ * @param {object} payload
+ */
+async function sign(key, payload) {
+  const input = [{ alg: "ES256", jwk: key.jwk }, payload].map((part) => base64url(utf8(JSON.stringify(part)))).join(".");
+  const signature = await crypto.subtle.sign({ name: "ECDSA", hash: "SHA-256" }, key.privateKey, utf8(input));
+  return `${input}.${base64url(new Uint8Array(signature))}`;
+}

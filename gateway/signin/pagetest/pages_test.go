@@ -1,0 +1,38 @@
+// Package pagetest drives the sign-in pages in Chromium, against a real gateway. The steps are in testdata.
+package pagetest
+
+import (
+	"testing"
+
+	"github.com/sallyport-gateway/sallyport/features/face/pack"
+	"github.com/sallyport-gateway/sallyport/gateway/site"
+	"github.com/sallyport-gateway/sallyport/internal/browsertest"
+	"github.com/sallyport-gateway/sallyport/internal/testenv"
+)
+
+func TestWebcamFromInviteToSignOut(t *testing.T) {
+	browser := browsertest.Find(t)
+	w := newWorld(t, map[string]string{
+		"wiki": "face otp", "git": "face otp", "payroll": "face otp password", "lab": "face iris fingerprint",
+	})
+	browser.Run("testdata/webcam.js", w.functions())
+}
+
+func TestScannerFiles(t *testing.T) {
+	browser := browsertest.Find(t)
+	browser.Run("testdata/files.js", newWorld(t, map[string]string{"lab": "face iris fingerprint", "wiki": "face password"}).functions())
+}
+
+func TestAccountAndTerminal(t *testing.T) {
+	browser := browsertest.Find(t)
+	browser.Run("testdata/account.js", newWorld(t, map[string]string{"wiki": "face password"}).functions())
+}
+
+func TestLiveness(t *testing.T) {
+	browser, tarball := browsertest.Find(t), testenv.FacePack(t)
+	w := newWorld(t, map[string]string{"wiki": "face password"})
+	if err := pack.Install(tarball, site.ModelsDir(w.Config())); err != nil {
+		t.Fatal(err)
+	}
+	browser.Run("testdata/liveness.js", w.functions())
+}

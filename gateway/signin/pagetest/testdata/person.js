@@ -1,0 +1,70 @@
+// What a person does on the pages, by the names that they see or hear.
+
+import assert from "node:assert/strict";
+import { go, withBrowser } from "../../../../internal/browsertest/browser.js";
+
+/** @import { NewProfile, Page } from "../../../../internal/browsertest/browser.js" */
+
+const port = await go("port");
+
+export const gateway = `http://localhost:${port}`;
+export const password = "a long pässword";
+
+/** @param {string} route @param {string} [path] */
+export const address = (route, path = "/") => `http://${route}.localhost:${port}${path}`;
+
+/** @param {(newProfile: NewProfile) => Promise<void>} test */
+export const withCamera = async (test) =>
+  withBrowser(test, ["--use-fake-device-for-media-stream", `--use-file-for-fake-video-capture=${await go("film")}`]);
+
+/** @param {Page} page @param {string | RegExp} name */
+export const heading = (page, name) => page.getByRole("heading", { name, level: 1 }).waitFor();
+
+/** @param {Page} page @param {string | RegExp} text */
+export const sees = (page, text) => page.getByText(text).waitFor();
+
+/** @param {Page} page @param {string} name */
+export const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
+
+/**
+ * Tabs to a button and presses it, without the mouse.
+ * @param {Page} page @param {string} name
+ */
+export async function pressByKeyboard(page, name) {
+  const button = page.getByRole("button", { name, exact: true, disabled: false });
+  for (let tabs = 0; !(await button.evaluate((element) => element === document.activeElement)); tabs++) {
+    assert.ok(tabs < 10, `Tab does not reach ${name}`);
+    await page.keyboard.press("Tab");
+  }
+  await page.keyboard.press("Enter");
+}
+
+/** @param {Page} page @param {string | RegExp} label @param {string} text */
+export async function enter(page, label, text) {
+  await page.getByLabel(label).fill(text);
+  await page.keyboard.press("Enter");
+}
+
+/** @param {Page} page */
+export async function choosePassword(page) {
+  await page.getByLabel("New password").fill(password);
+  await enter(page, "Type it again", password);
+}
+
+/** @param {Page} page @param {string} trait @param {string[]} paths */
+export async function giveFiles(page, trait, paths) {
+  if (trait === "face") await page.getByRole("button", { name: /^Use (a )?photo file/ }).click();
+  await heading(page, `Add your ${trait}`);
+  await page.getByLabel(/^Choose (a )?file/).setInputFiles(paths);
+  await sees(page, `${paths.length} chosen.`);
+  await press(page, "Continue");
+}
+
+/** @param {number} person @param {string} trait @param {...number} samples @returns {Promise<string[]>} */
+export const scans = (person, trait, ...samples) => Promise.all(samples.map((sample) => go("scan", person, trait, sample)));
+
+/** @param {Page} page @param {string} user @param {string} route @param {string} [path] */
+export async function arrives(page, user, route, path = "/") {
+  await sees(page, `${user} reached ${path}`);
+  assert.equal(page.url(), address(route, path));
+}
