@@ -100,6 +100,8 @@ type Plan struct {
 type App struct {
 	Name string `json:"name"`
 	URL  string `json:"url"`
+	// Mixes each open it: the route's own, and the person's alternative if they have one.
+	Mixes []policy.Set `json:"mixes"`
 }
 
 // Result answers an enrolment, a sign-in or a renewal.

@@ -48,12 +48,13 @@ func (s *settings) standingOf(user store.User) standing {
 }
 
 func (s *settings) appsOf(user store.User) []protocol.App {
-	apps := []protocol.App{}
+	apps, subject, facePack := []protocol.App{}, session.SubjectOf(user), s.engine.HasFacePack()
 	for _, route := range s.cfg.Routes {
 		if route.Admits(user.Name, user.Groups) && !route.IsTCP() {
 			// A route names no port, so this takes it to share the sign-in host's.
 			host := strings.TrimSuffix(net.JoinHostPort(route.Host, s.cfg.SignInURL.Port()), ":")
-			apps = append(apps, protocol.App{Name: route.Name, URL: (&url.URL{Scheme: s.cfg.SignInURL.Scheme, Host: host, Path: route.Path}).String()})
+			address, mixes := url.URL{Scheme: s.cfg.SignInURL.Scheme, Host: host, Path: route.Path}, subject.Mixes(route, facePack)
+			apps = append(apps, protocol.App{Name: route.Name, URL: address.String(), Mixes: slices.Compact(mixes[:])})
 		}
 	}
 	return apps

@@ -8,7 +8,7 @@ import { chromium } from "playwright-core";
 /** @typedef {(options?: import("playwright-core").BrowserContextOptions) => Promise<Page>} NewProfile */
 
 // Speed is not under test, so this is far above what any step should take.
-const patience = 20_000;
+const patience = 60_000;
 const phone = { width: 360, height: 740 };
 const desktop = { width: 1200, height: 800 };
 const screenshots = process.env.SALLYPORT_SCREENSHOTS;

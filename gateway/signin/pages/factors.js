@@ -57,7 +57,7 @@ export function mixChooser(need, mixes, apps, choose) {
   if (choices.size < 2) return factorList(need);
   choose([...choices.values()][0]);
   return el("fieldset", { class: "choices" }, el("legend", {}, "Choose what to use"), [...choices].map(([name, mix], i) => {
-    const opened = apps.filter((app) => app.mixes?.some((required) => covers(mix, required))).map((app) => app.name);
+    const opened = apps.filter((app) => app.mixes.some((required) => covers(mix, required))).map((app) => app.name);
     const opens = opened.length > 3 ? `${opened.length} of your ${apps.length} services` : listed(opened);
     return el("label", { class: "item" },
       el("input", { type: "radio", name: "mix", checked: i === 0, onchange: () => choose(mix) }),
