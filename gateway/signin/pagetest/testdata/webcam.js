@@ -9,6 +9,7 @@ await withCamera(async (newProfile) => {
   const page = await newProfile({ permissions: ["camera"] });
   const profile = page.context();
   await profile.addInitScript(() => {
+    if (!navigator.mediaDevices) return; // a new, blank tab
     const open = navigator.mediaDevices.getUserMedia.bind(navigator.mediaDevices);
     navigator.mediaDevices.getUserMedia = async (wanted) => (Reflect.set(window, "stream", await open(wanted)), Reflect.get(window, "stream"));
   });
