@@ -16,7 +16,7 @@ import (
 
 const (
 	batchSize    = 16
-	learningRate = 5e-4
+	learningRate = 1e-3
 	// One training example in this many is held back to choose among models.
 	validationShare = 8
 )

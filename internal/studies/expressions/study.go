@@ -20,7 +20,7 @@ func Study() studies.Study {
 		Short: "Expressions by transfer learning, and the best-N-losses ensemble",
 		Long: `The face pack's expression network stands in for VGG16. It is retrained on seven expressions from ever earlier layers, then on
 four from the best of those, and the last N epochs' models are compared with the N that had the lowest loss.
-The small size uses 5 folds and searches the last block; the paper size uses 10 folds, more epochs and every layer but the first.`,
+The small size uses 5 folds and searches the last six convolutions; the paper size uses 10 folds, more epochs and every layer but the first.`,
 		Inputs: []studies.Input{
 			{Flag: "faces", Usage: "a folder of <person>/<expression>_<n> images, such as KDEF's frontal ones"},
 			{Flag: "pack", Usage: "the face pack's tarball"},
@@ -45,7 +45,7 @@ func run(ctx context.Context, r *studies.Run) error {
 		}
 		weights = networks.ExpressionWeights()
 	}
-	earliest := studies.Pick(r, classifier-1, classifier-blockLayers, 1)
+	earliest := studies.Pick(r, classifier-1, 10, 1)
 	examples, err := readExamples(ctx, r, weights, earliest)
 	if err != nil {
 		return err
@@ -57,7 +57,7 @@ func run(ctx context.Context, r *studies.Run) error {
 		addClasses(byClass, fmt.Sprintf("Pack as it is, %d classes", len(classes)), classes, untrained(x, classes, examples))
 	}
 
-	x.classes, x.epochs = seven, studies.Pick(r, 2, 5, 20)
+	x.classes, x.epochs = seven, studies.Pick(r, 2, 7, 20)
 	point, confusion, err := searchPoint(ctx, r, x, examples)
 	if err != nil {
 		return err
@@ -65,7 +65,7 @@ func run(ctx context.Context, r *studies.Run) error {
 	addClasses(byClass, "Retrained, 7 classes", seven, confusion)
 
 	examples = advance(examples, newStack(weights, earliest, point))
-	x.point, x.classes, x.epochs = point, four, studies.Pick(r, 4, 14, 40)
+	x.point, x.classes, x.epochs = point, four, studies.Pick(r, 4, 18, 40)
 	for _, x.byPerson = range []bool{true, false} {
 		if err := compareEnsembles(ctx, r, x, examples, byClass); err != nil {
 			return err
