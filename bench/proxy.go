@@ -82,7 +82,7 @@ func (s *session) compareProxies(ctx context.Context, loads []proxyLoad) error {
 	return nil
 }
 
-var wrkReport = regexp.MustCompile(`(?s)99%\s+(\S+).*?(\d+) requests in`)
+var wrkReport = regexp.MustCompile(`(?s)\s99%\s+(\S+).*?(\d+) requests in`)
 
 func wrk(scheme string) func(*proxyLab, context.Context, *proxyServer) (sample, error) {
 	return func(lab *proxyLab, ctx context.Context, server *proxyServer) (sample, error) {
@@ -194,7 +194,7 @@ func (lab *proxyLab) sockets(ctx context.Context, server *proxyServer) (sample, 
 		if err != nil {
 			return sample{}, err
 		}
-		defer conn.Close() //nolint:gocritic // all stay open until the turn ends
+		defer conn.Close() // all stay open until the turn ends
 		if err := request.Write(conn); err != nil {
 			return sample{}, err
 		}

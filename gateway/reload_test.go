@@ -7,6 +7,9 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
+	"runtime/pprof"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -120,4 +123,32 @@ func TestRunReloadsOnHangUp(t *testing.T) {
 	hangUp <- syscall.SIGHUP
 	eventually(t, "the mistake in a new log", logs(`did you mean \"route\"`))
 	raw(t, address, "app.test", "/public/").expect(t, http.StatusOK, "Target")
+}
+
+func TestNothingOutlivesTheGateway(t *testing.T) {
+	upstream := service(t)
+	r := start(t, plain+route("app", upstream, "health_check { path = \"/\" }")+route("down", "http://127.0.0.1:"+freePort(), "")+echoService(t))
+	token := r.bearer()
+	r.get("http://app.test/", token)
+	r.overHTTP2().get("http://down.test/", token)
+	socket, tunnel := r.socket("http://app.test/socket", token), r.tunnel(token)
+	check(r.reload(plain + route("app", upstream, "") + echoService(t)))
+	check(r.Stop())
+	awaitEnd(t, "the WebSocket", socket)
+	awaitEnd(t, "the tunnel", tunnel)
+
+	var stacks strings.Builder
+	defer func() {
+		if t.Failed() {
+			t.Log(stacks.String())
+		}
+	}()
+	ours := regexp.MustCompile(`sallyport/(gateway[./]|internal/)`)
+	eventually(t, "the gateway's goroutines to end", func() bool {
+		stacks.Reset()
+		check(pprof.Lookup("goroutine").WriteTo(&stacks, 2))
+		return !slices.ContainsFunc(strings.Split(stacks.String(), "\n"), func(line string) bool {
+			return !strings.HasPrefix(line, "\t") && ours.MatchString(line)
+		})
+	})
 }

@@ -65,10 +65,10 @@ type testLog struct {
 }
 
 func (l *testLog) Write(line []byte) (int, error) {
-	if l.open.Err() != nil {
-		return len(line), nil
+	if l.open.Err() == nil {
+		return l.output(line)
 	}
-	return l.output(line)
+	return len(line), nil
 }
 
 // Transport sends requests for any host to the named listener. settings may be nil.

@@ -8,5 +8,5 @@ import "syscall"
 func isQuiet(fd uintptr) bool {
 	var one [1]byte
 	_, err := syscall.Read(int(fd), one[:])
-	return err == syscall.EAGAIN //nolint:errorlint // a bare Errno, on every request
+	return err == syscall.EAGAIN
 }
