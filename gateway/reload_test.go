@@ -114,7 +114,7 @@ func TestRunReloadsOnHangUp(t *testing.T) {
 	defer func() { stop(); check(<-done) }()
 	eventually(t, "the start", logs("ready"))
 
-	check(os.WriteFile(path, []byte(base+route("app", upstream, "")), 0o600))
+	check(os.WriteFile(path, []byte(base+route("app", upstream, "")+route("down", "http://127.0.0.1:"+freePort(), "")), 0o600))
 	hangUp <- syscall.SIGHUP
 	eventually(t, "the reload", logs("reloaded"))
 
@@ -123,6 +123,8 @@ func TestRunReloadsOnHangUp(t *testing.T) {
 	hangUp <- syscall.SIGHUP
 	eventually(t, "the mistake in a new log", logs(`did you mean \"route\"`))
 	raw(t, address, "app.test", "/public/").expect(t, http.StatusOK, "Target")
+	raw(t, address, "down.test", "/public/")
+	eventually(t, "a logger from before to write to the new log", logs("upstream is down"))
 }
 
 func TestNothingOutlivesTheGateway(t *testing.T) {

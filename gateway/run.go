@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"sync"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -20,13 +21,13 @@ func Run(ctx context.Context, path string, hangUp <-chan os.Signal) error {
 	if err != nil {
 		return err
 	}
-	log := &daemonLog{path: cfg.Log.File}
-	log.Logger = hclog.New(&hclog.LoggerOptions{Level: cfg.Log.Level, JSONFormat: cfg.Log.JSON, Output: io.Discard})
-	if err := log.reopen(); err != nil {
+	var output logOutput
+	if err := output.open(cfg.Log.File); err != nil {
 		return err
 	}
-	defer func() { closeLog(log.file) }()
-	g, err := New(cfg, log.Logger)
+	defer output.open("") //nolint:errcheck // standard error is always open
+	log := hclog.New(&hclog.LoggerOptions{Level: cfg.Log.Level, JSONFormat: cfg.Log.JSON, Output: &output})
+	g, err := New(cfg, log)
 	if err != nil {
 		return err
 	}
@@ -42,7 +43,7 @@ func Run(ctx context.Context, path string, hangUp <-chan os.Signal) error {
 			return err
 		case <-hangUp:
 		}
-		g.warn(log.reopen())
+		g.warn(output.open(cfg.Log.File))
 		next, err := config.Load(path)
 		if err == nil {
 			err = g.Reload(next)
@@ -52,35 +53,44 @@ func Run(ctx context.Context, path string, hangUp <-chan os.Signal) error {
 			log.SetLevel(cfg.Log.Level)
 			continue
 		}
-		log.refused(err)
+		logRefusedReload(log, err)
 		g.warn(g.Reload(cfg)) // logrotate still needs the logs reopened
 	}
 }
 
-type daemonLog struct {
-	hclog.Logger
-	path string
+// logOutput is where the gateway's own log goes. hclog's ResetOutput would not reach the loggers derived before it.
+type logOutput struct {
+	mu   sync.Mutex
 	file *os.File // nil for standard error
 }
 
-func (l *daemonLog) reopen() error {
-	file, err := openLog(l.path)
+func (o *logOutput) Write(line []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return cmp.Or(o.file, os.Stderr).Write(line)
+}
+
+// open moves the log to path, or to standard error if that is empty.
+func (o *logOutput) open(path string) error {
+	file, err := openLog(path)
 	if err != nil {
 		return err
 	}
-	defer closeLog(l.file)
-	l.file = file
-	return l.Logger.(hclog.OutputResettable).ResetOutput(&hclog.LoggerOptions{Output: cmp.Or(file, os.Stderr)})
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	closeLog(o.file)
+	o.file = file
+	return nil
 }
 
-func (l *daemonLog) refused(err error) {
+func logRefusedReload(log hclog.Logger, err error) {
 	const message = "the config was not reloaded, and the old one goes on serving"
 	problems, ok := errors.AsType[config.Problems](err)
 	if !ok {
-		l.Error(message, "error", err)
+		log.Error(message, "error", err)
 	}
 	for _, problem := range problems {
-		l.Error(message, "error", problem.String())
+		log.Error(message, "error", problem.String())
 	}
 }
 
