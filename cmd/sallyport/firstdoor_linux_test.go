@@ -63,7 +63,7 @@ func startDoorLab(t *testing.T, idsKeys string, wrapper ...string) *doorLab {
 	var err error
 	l.Lab, err = netlab.New()
 	l.check(err)
-	t.Cleanup(l.Lab.Close)
+	t.Cleanup(l.Close)
 
 	var upstream net.Listener
 	l.check(l.Server.Do(func() (err error) {
@@ -87,7 +87,7 @@ func startDoorLab(t *testing.T, idsKeys string, wrapper ...string) *doorLab {
 	l.token, _, err = gatewaytest.Issue(t.Context(), l.site, gatewaytest.Grant{User: store.User{Name: "alice"}})
 	l.check(err)
 
-	command := append(wrapper, "sallyport", "serve", "-c", path)
+	command := slices.Concat(wrapper, []string{"sallyport", "serve", "-c", path})
 	serve, stderr := exec.Command(command[0], command[1:]...), new(bytes.Buffer)
 	serve.Stderr = stderr
 	l.check(l.Server.Do(serve.Start))

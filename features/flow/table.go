@@ -203,6 +203,7 @@ func (t *Table) end(f *Flow, why Ending) {
 
 func (t *Table) enqueue(f *Flow) {
 	twoWay := f.Orig.Packets > 0 && f.Resp.Packets > 0
+	midStream := !f.Orig.tcp.opened || !f.Resp.tcp.opened
 	switch {
 	case f.Protocol != TCP && twoWay:
 		f.queue = answeredQueue
@@ -210,7 +211,7 @@ func (t *Table) enqueue(f *Flow) {
 		f.queue = unprovenQueue
 	case f.Closed():
 		f.queue = closedQueue
-	case f.Completed, twoWay && f.Orig.DataPackets+f.Resp.DataPackets > 0 && !(f.Orig.tcp.opened && f.Resp.tcp.opened):
+	case f.Completed, midStream && twoWay && f.Orig.DataPackets+f.Resp.DataPackets > 0:
 		f.queue = establishedQueue
 	case f.State == S0 && f.Orig.Flags&ACK == 0:
 		f.queue = attemptQueue

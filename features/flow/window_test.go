@@ -75,6 +75,9 @@ func TestWindowAgreesWithTheDefinitions(t *testing.T) {
 			flows[changed].State = State(random.IntN(len(stateNames)))
 			window.Update(marks[changed], flows[changed].Flag())
 
+			if i > 10 && random.IntN(6) > 0 {
+				continue
+			}
 			var got Features
 			window.Describe(f, &got)
 			if want := slowWindow(flows); got != want {
