@@ -3,15 +3,21 @@ package admin_test
 import (
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/cookiejar"
 	"net/netip"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/sallyport-gateway/sallyport/gateway/client"
 	"github.com/sallyport-gateway/sallyport/gateway/manage"
+	"github.com/sallyport-gateway/sallyport/gateway/policy"
+	"github.com/sallyport-gateway/sallyport/gateway/protocol"
 	"github.com/sallyport-gateway/sallyport/internal/config"
 	"github.com/sallyport-gateway/sallyport/internal/store"
 	"github.com/sallyport-gateway/sallyport/internal/store/storetest"
+	"github.com/sallyport-gateway/sallyport/internal/synth/people"
 )
 
 func database(url string) string {
@@ -38,6 +44,23 @@ func TestConsoleOpensOnlyToAdminsWithASecret(t *testing.T) {
 	r.api("service/add", `{"name": "sly", "routes": ["admin-console"]}`).expect(400, "no route")
 	r.monitor("/api/users").expect(404)
 	r.api("users", "").expect(200, `"root"`)
+}
+
+func TestTheFirstAdminEnrolsAndIsLedIntoTheConsole(t *testing.T) {
+	t.Parallel()
+	r := start(t, strings.Replace(configText(t, "", ""), "admin {", "admin {\nrequire = [\"fingerprint\", \"password\"]", 1))
+	shell := manage.Actor{Site: r.Site(), Config: r.Config(), Name: "shell:test"}
+	invited := must(shell.Invite(t.Context(), "ada", manage.Invitation{Details: manage.Details{Groups: &root.Groups}}))
+	invite := must(protocol.ParseInvite(invited.Link))
+	device := must(client.ForInvite(invite, ""))
+	device.HTTP = &http.Client{Transport: r.client.Transport, Jar: must(cookiejar.New(nil))}
+	finger := must(client.ImageUpload(policy.Fingerprint, people.Person(1).Sample(config.Fingerprint, 0)))
+	statement := protocol.Statement{Action: protocol.ActionEnroll, Invite: invite.Secret, Session: protocol.AsCookie}
+	check(device.Submit(t.Context(), statement, append([]protocol.Upload{finger}, password()...), new(protocol.Result)))
+
+	console := "http://admin.localhost:" + r.Config().SignInURL.Port()
+	r.sendWith(device.HTTP, "GET", console, "", "Accept: text/html").expect(200, "Sallyport console")
+	r.sendWith(device.HTTP, "GET", console+"/api/site", "").expect(200, `"user":"ada"`)
 }
 
 func TestOtherOriginsCanNeitherChangeNorRead(t *testing.T) {
