@@ -32,8 +32,8 @@ func TestConsoleOpensOnlyToAdminsWithASecret(t *testing.T) {
 	r := start(t, configText(t, "", ""))
 	token := decode[map[string]string](r.api("service/add", `{"name": "ci", "routes": ["app"]}`))["token"]
 	for who, want := range map[string]int{
-		"Authorization: ": 401,
-		r.bearer(root):    401,
+		"Authorization: Bearer guess": 401,
+		r.bearer(root):                401,
 		r.bearer(store.User{Name: "bob", Groups: []string{"admins"}}, adminFactors...): 403,
 		"Authorization: Bearer " + token:                                               403,
 	} {
