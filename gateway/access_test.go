@@ -170,7 +170,12 @@ func TestUpstreamFailureShowsOnlyAnID(t *testing.T) {
 	check(r.Stop())
 
 	text := must(os.ReadFile(filepath.Join(filepath.Dir(r.Config().Path), "access.log")))
-	var line gateway.Finished
+	var line struct {
+		User, Route, Path, Error string
+		Status                   int
+		UserAgent                string `json:"user_agent"`
+		ErrorID                  string `json:"error_id"`
+	}
 	check(json.Unmarshal(text, &line))
 	if line.User != "alice" || line.Route != "app" || line.Path != "/a%0Ab" || line.Status != http.StatusBadGateway || line.UserAgent != `"}{` ||
 		!strings.Contains(line.Error, port) || strings.Contains(string(text), "secret") || strings.Contains(string(text), "sallyport_") {

@@ -20,9 +20,8 @@ const (
 	maxLoggedText   = 1 << 10
 )
 
-// Finished is a request that has ended. It is also a line of the access log, which therefore has no query or
-// credential in it.
-type Finished struct {
+// logLine is a line of the access log. It has no query or credential in it.
+type logLine struct {
 	Time      time.Time  `json:"time"`
 	Client    netip.Addr `json:"client"`
 	Protocol  string     `json:"protocol"`
@@ -53,7 +52,7 @@ func (q *request) report() {
 		return
 	}
 	clip := func(text string) string { return text[:min(len(text), maxLoggedText)] }
-	f := Finished{
+	f := logLine{
 		Time: q.start, Client: q.client, Protocol: q.r.Proto, Method: clip(q.r.Method), Host: clip(q.host), Path: clip(q.target.Path),
 		Status: q.status, Bytes: q.written, Seconds: time.Since(q.start).Seconds(), Outcome: q.outcome, ErrorID: q.failureID,
 	}
@@ -79,7 +78,7 @@ type accessLog struct {
 	pending bytes.Buffer
 }
 
-func (l *accessLog) add(f Finished) error {
+func (l *accessLog) add(f logLine) error {
 	line, err := json.Marshal(f)
 	if err != nil {
 		return err
