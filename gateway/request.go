@@ -129,6 +129,7 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 	}
 	n, err := b.ReadCloser.Read(p)
 	b.q.readingSince.Store(0)
+	b.q.conn.Consumed(n)
 	b.q.progressed.Store(true)
 	if err == io.EOF {
 		b.ended.Store(true)

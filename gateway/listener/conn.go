@@ -19,9 +19,11 @@ type Conn struct {
 	writingSince atomic.Int64
 
 	// The tracker's lock guards the rest.
-	in      *list.List // nil once closed
-	element *list.Element
-	held    int64 // an estimate of the memory that its handshake, headers and requests take
+	in       *list.List // nil once closed
+	element  *list.Element
+	held     int64 // an estimate of the memory that its handshake, headers and requests take
+	unread   int64 // the part of held that came during a request; HTTP/2 buffers bodies that nobody reads
+	requests int
 }
 
 func (c *Conn) moveTo(to *list.List) {
@@ -37,8 +39,12 @@ func (c *Conn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
 	if t := c.tracker; n > 0 && !c.known.Load() {
 		t.change(c, func() {
-			if c.in == &t.idle {
+			switch c.in {
+			case &t.idle:
 				t.setHeld(c, c.held+int64(n)*parsedPerByte)
+			case &t.busy:
+				c.unread += int64(n)
+				t.setHeld(c, c.held+int64(n))
 			}
 		})
 	}
@@ -98,10 +104,24 @@ func (c *Conn) BeginRequest(r *http.Request) (cost int64) {
 		} else if c.in != &t.busy {
 			return
 		}
+		c.requests++
 		t.setHeld(c, c.held+cost)
 		c.moveTo(&t.busy)
 	})
 	return cost
+}
+
+// Consumed records that n bytes of a request's body have left the server's buffers.
+func (c *Conn) Consumed(n int) {
+	if t := c.tracker; !c.known.Load() {
+		t.change(c, func() {
+			if c.in == &t.busy {
+				freed := min(int64(n), c.unread)
+				c.unread -= freed
+				t.setHeld(c, c.held-freed)
+			}
+		})
+	}
 }
 
 // EndRequest records the end of a request.
@@ -111,7 +131,10 @@ func (c *Conn) EndRequest(cost int64) {
 			if c.in != &t.busy {
 				return
 			}
-			if t.setHeld(c, c.held-cost); c.held == 0 {
+			t.setHeld(c, c.held-cost)
+			if c.requests--; c.requests == 0 {
+				c.unread = 0
+				t.setHeld(c, 0)
 				c.moveTo(&t.idle)
 			}
 		})

@@ -203,6 +203,28 @@ func TestUnfinishedHeadersAndStreamsAreBounded(t *testing.T) {
 	}
 }
 
+func TestOnlyUnreadBodiesAreHeld(t *testing.T) {
+	tracker, connect := tracked(t, Limits{Connections: 1000, Anonymous: 200})
+	const size = 1 << 20
+	upload := func(consumed int) net.Conn {
+		client, conn := connect()
+		conn.BeginRequest(new(http.Request))
+		go client.Write(make([]byte, size)) //nolint:errcheck // the read below fails with it
+		if _, err := io.CopyN(io.Discard, conn, size); err != nil {
+			t.Fatal(err)
+		}
+		conn.Consumed(consumed)
+		return client
+	}
+	signingIn := upload(size)
+	for range 40 {
+		upload(0)
+	}
+	if open := tracker.Stats().Open; open != leastBudget/size || closedByPeer(signingIn, 10*time.Millisecond) {
+		t.Errorf("%d connections are open", open)
+	}
+}
+
 func TestSweepClosesAStalledWrite(t *testing.T) {
 	tracker, connect := tracked(t, Limits{Connections: 10, Anonymous: 10})
 	quiet, _ := connect()
