@@ -64,7 +64,7 @@ func CheckAgreement(templates []Template, weigh func([]Comparison) Evidence) err
 			if err != nil {
 				return err
 			}
-			if weigh(comparisons) >= EvidenceAt(agreementRate(loose[j].Trait())) {
+			if weigh(comparisons) >= EvidenceAt(agreementRate(loose[j].matcher())) {
 				tied = append(tied, loose[j])
 				loose = slices.Delete(loose, j, j+1)
 			}
@@ -78,8 +78,11 @@ func CheckAgreement(templates []Template, weigh func([]Comparison) Evidence) err
 
 // agreementRate is the false-match rate, in the worst group, at which two enrolment samples agree. It catches mistakes and
 // lets nobody in. Faces get more room, because samples that differ in pose and light make the better enrolment.
-func agreementRate(trait Trait) float64 {
-	if trait == Face {
+func agreementRate(matcher Matcher) float64 {
+	switch matcher {
+	case FaceMatcher:
+		return 0.2
+	case FacePackMatcher:
 		return 0.05
 	}
 	return GateRate

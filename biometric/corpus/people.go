@@ -1,6 +1,7 @@
 package corpus
 
 import (
+	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -12,9 +13,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
-	"golang.org/x/text/encoding/unicode"
+	encoding "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"golang.org/x/text/unicode/norm"
 )
 
 // Folds is how many parts people are dealt into: one each for training, calibration and test.
@@ -52,7 +55,11 @@ func (db *Database) readGroups(path string) error {
 }
 
 func parseGroups(r io.Reader) (map[string]string, error) {
-	reader := csv.NewReader(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	text, err := io.ReadAll(transform.NewReader(r, transform.Chain(encoding.BOMOverride(encoding.UTF8.NewDecoder()), norm.NFKC)))
+	if err != nil {
+		return nil, err
+	}
+	reader := csv.NewReader(bytes.NewReader(bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))))
 	reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes = '\t', -1, true
 	rows, err := reader.ReadAll()
 	if err != nil {
@@ -70,7 +77,9 @@ func parseGroups(r io.Reader) (map[string]string, error) {
 				groups = map[string]string{}
 			}
 		} else if len(row) > max(subject, gender, ethnicity) {
-			groups[row[subject]] = strings.TrimSpace(row[ethnicity] + " " + row[gender])
+			groups[row[subject]] = strings.Join(strings.FieldsFunc(row[ethnicity]+" "+row[gender], func(r rune) bool {
+				return unicode.IsSpace(r) || unicode.IsPunct(r) || unicode.IsControl(r)
+			}), " ")
 		}
 	}
 	if groups == nil {

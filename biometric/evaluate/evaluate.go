@@ -72,6 +72,7 @@ type Result struct {
 
 // TraitResult is one trait's part of a Result.
 type TraitResult struct {
+	Trait      biometric.Trait   `json:"trait"`
 	Matcher    biometric.Matcher `json:"matcher"`
 	Accuracy   *Accuracy         `json:"accuracy"`
 	Gates      []GateResult      `json:"gates"`
@@ -191,7 +192,7 @@ func measure(ctx context.Context, m method, measured, training []*corpus.Databas
 		if err != nil {
 			return result, fmt.Errorf("%s: %w", trait, err)
 		}
-		traitResult := TraitResult{Matcher: databases[0].Matcher}
+		traitResult := TraitResult{Trait: trait, Matcher: databases[0].Matcher}
 		for _, db := range databases {
 			enrolled := db.Enrollable(options.Enrolled)
 			outcomes, err := run(ctx, db, tests, enrolled)

@@ -3,6 +3,7 @@ package evaluate
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 )
@@ -71,11 +72,23 @@ func (r *Report) WriteText(out io.Writer) error {
 		fmt.Fprintf(w, "%s\t%g\t%v\t%v\t%s\n", set.name(), set.Rate, set.FalseRejects, set.FalseAccepts, strings.Join(oneWrong, ", "))
 	}
 
-	fmt.Fprintf(w, "\nSummed evidence, without gates\nMETHOD\tTRAITS\t%s\tFALSE REJECTS WITH GATES\n", accuracyHeading)
+	fmt.Fprintf(w, "\nSummed evidence, without gates\nMETHOD\tTRAITS\t%s\tFALSE REJECTS WITH GATES\tWORST GATE'S FMR\n", accuracyHeading)
 	for _, result := range append([]Result{r.Verifier}, r.Alternatives...) {
 		for _, set := range result.Sets {
-			fmt.Fprintf(w, "%s\t%s\t%s\t%v\n", result.Name, set.name(), set.Accuracy.cells(), set.FalseRejects.Rate)
+			fmt.Fprintf(w, "%s\t%s\t%s\t%v\t%.2f\n", result.Name, set.name(), set.Accuracy.cells(), set.FalseRejects.Rate, 100*result.worstGate(set))
 		}
 	}
 	return w.Flush()
+}
+
+// worstGate returns the highest false-match rate of any of the set's gates, in any database or group.
+func (r Result) worstGate(set SetResult) (worst float64) {
+	for _, trait := range r.Traits {
+		for _, gate := range trait.Gates {
+			if slices.Contains(set.Traits, trait.Trait) {
+				worst = max(worst, gate.FalseMatches.Value)
+			}
+		}
+	}
+	return worst
 }

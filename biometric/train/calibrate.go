@@ -23,8 +23,9 @@ const (
 	fewestPairs = 6
 	// trustedPairs is how many pairs it takes to half believe that a group is more spread out than the rest.
 	trustedPairs = 30
-	// unnamedExcess, in standard deviations, stands for the groups that the databases do not name or do not hold.
-	unnamedExcess = 0.3
+	// These margins, in standard deviations, stand for the people and sensors that the databases do not hold.
+	// The wider one is for a trait whose databases name no demographic group, so that the worst cannot be measured.
+	marginWithGroups, marginWithoutGroups = 0.3, 0.75
 )
 
 // Calibrate returns the curve from a reader's output to evidence, for that many enrolled samples, that holds in the worst group.
@@ -53,7 +54,10 @@ func Calibrate(ctx context.Context, read Reader, parts []Part, enrolled int) (bi
 			fits = append(fits, all.fit(group))
 		}
 	}
-	return pooled.curve(fits), nil
+	if slices.ContainsFunc(parts, func(p Part) bool { return p.Subjects[0].Group != "" }) {
+		return pooled.curve(fits, marginWithGroups), nil
+	}
+	return pooled.curve(fits, marginWithoutGroups), nil
 }
 
 // groupFit says how a group's readings lie beside everybody's.
@@ -65,9 +69,9 @@ func (s *strangers) fit(group *strangers) groupFit {
 	return groupFit{group.upper() - s.median() - stretch*s.spread(), stretch}
 }
 
-func (s *strangers) curve(groups []groupFit) (curve biometric.Curve) {
+func (s *strangers) curve(groups []groupFit, margin float64) (curve biometric.Curve) {
 	for z := -2.5; z <= 7; z += 0.25 {
-		rate, reading := distuv.UnitNormal.CDF(-z), s.reached(distuv.UnitNormal.CDF(-z-unnamedExcess))
+		rate, reading := distuv.UnitNormal.CDF(-z), s.reached(distuv.UnitNormal.CDF(-z-margin))
 		for _, group := range groups {
 			reading = max(reading, s.median()+group.shift+group.stretch*(s.reached(rate)-s.median()))
 		}

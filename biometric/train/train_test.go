@@ -52,7 +52,7 @@ func TestTheCurveHoldsInTheWorstGroup(t *testing.T) {
 		}
 		return share
 	}
-	if with, without := passing(all.curve([]groupFit{all.fit(group)})), passing(all.curve(nil)); with > 0.01 || with < 0.001 || without < 0.1 {
+	if with, without := passing(all.curve([]groupFit{all.fit(group)}, 0)), passing(all.curve(nil, 0)); with > 0.01 || with < 0.001 || without < 0.1 {
 		t.Errorf("%.2f%% of lookalikes pass, and %.2f%% on the average's curve", 100*with, 100*without)
 	}
 }
