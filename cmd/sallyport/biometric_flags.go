@@ -16,18 +16,19 @@ import (
 // facePackFlags adds the two ways to name the face pack. The result calls work with a folder of models, or "" for none.
 func facePackFlags(cmd *cobra.Command) func(work func(modelsDir string) error) error {
 	tarball := cmd.Flags().String("face-pack", "", "read faces with the face pack in this npm tarball")
-	path := cmd.Flags().StringP("config", "c", "", "read faces as this gateway does, with its face pack if it has one")
+	path := cmd.Flags().StringP("config", "c", "config.hcl", "read faces with this gateway's face pack, if it has one")
 	cmd.MarkFlagsMutuallyExclusive("face-pack", "config")
 	return func(work func(string) error) error {
-		switch {
-		case *path != "":
+		if *tarball == "" {
 			cfg, err := config.Load(*path)
-			if err != nil {
+			switch {
+			case err != nil && cmd.Flags().Changed("config"):
 				return err
+			case err != nil || !pack.Installed(site.ModelsDir(cfg)):
+				return work("")
 			}
+			biometricLog(cmd).Info("using the gateway's face pack", "config", *path)
 			return work(site.ModelsDir(cfg))
-		case *tarball == "":
-			return work("")
 		}
 		dir, err := os.MkdirTemp("", "sallyport-pack")
 		if err != nil {
