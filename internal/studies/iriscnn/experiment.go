@@ -73,16 +73,6 @@ func newNetwork(classes int, seed uint64) *cnn.Network {
 	return n
 }
 
-// input takes out the template's broad shading, which follows the lamp rather than the eye.
-func input(template *imaging.Plane, view cnn.View) []float32 {
-	const contrast = 10
-	detail, shading := template.Blur(0.8), template.Blur(4)
-	for i, v := range detail.Pix {
-		detail.Pix[i] = 128 + min(max(contrast*(v-shading.Pix[i]), -128), 128)
-	}
-	return view.Input(detail)
-}
-
 // runFold trains without one image of each eye, tests on that image under every noise, and returns each epoch's loss.
 func runFold(ctx context.Context, eyes []eye, held, epochs int, seed uint64, tallies []tally, progress func()) (losses []float64, err error) {
 	rng, network := rand.New(rand.NewPCG(seed, uint64(held))), newNetwork(len(eyes), seed)
@@ -90,8 +80,8 @@ func runFold(ctx context.Context, eyes []eye, held, epochs int, seed uint64, tal
 		for class, e := range eyes {
 			for i, p := range e {
 				if i != held {
-					view := cnn.View{Right: 0.03, Down: 0.08, Turn: 0.05, Zoom: 0.08}.Random(rng)
-					examples = append(examples, cnn.Example{Inputs: [][]float32{input(p.template, view)}, Class: class})
+					view := cnn.View{Right: 0.03, Down: 0.08, Turn: 0.05, Zoom: 0.08, Gain: 0.1}.Random(rng)
+					examples = append(examples, cnn.Example{Inputs: [][]float32{view.Input(p.template)}, Class: class})
 				}
 			}
 		}
@@ -109,7 +99,7 @@ func runFold(ctx context.Context, eyes []eye, held, epochs int, seed uint64, tal
 		for _, e := range eyes {
 			// The image crosses the network encrypted, as from a cash machine to its bank.
 			probe := newPhotograph(paperKey.apply(paperKey.apply(n.add(e[held].image, rng))))
-			probes, examples = append(probes, probe), append(examples, cnn.Example{Inputs: [][]float32{input(probe.template, cnn.View{})}})
+			probes, examples = append(probes, probe), append(examples, cnn.Example{Inputs: [][]float32{cnn.View{}.Input(probe.template)}})
 		}
 		for class, predicted := range network.Predict(examples) {
 			tallies[i].tests++

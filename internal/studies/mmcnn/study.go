@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"image"
 	"image/draw"
-	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/sallyport-gateway/sallyport/biometric"
@@ -26,16 +26,20 @@ func Study() studies.Study {
 photograph, and test views come from two photographs that training never sees. Passwords, masks and chosen pictures are generated.
 
 The small size has a sixth of the filters, maps of half the width, and 8 epochs. The paper's size has its layers and 300 epochs, and takes days.`,
-		Inputs: []studies.Input{{Flag: "faces", Usage: "folders of <subject>/<sample> faces, or of several such databases, separated as in PATH"}},
-		Run:    run,
+		Inputs: []studies.Input{
+			{Flag: "faces", Usage: "a folder of <subject>/<sample> faces, or of several such databases"},
+			{Flag: "more-faces", Usage: "another such folder, to make up 100 people", Optional: true},
+		},
+		Run: run,
 	}
 }
 
 func run(ctx context.Context, r *studies.Run) error {
 	databases := []*corpus.Database{train.Synthetic(biometric.Face, faces.Sample, 3, r.Seed)}
 	if r.Size != studies.Tiny {
+		dirs := slices.DeleteFunc([]string{r.Paths["faces"], r.Paths["more-faces"]}, func(dir string) bool { return dir == "" })
 		var err error
-		if databases, err = corpus.Gather(map[biometric.Trait][]string{biometric.Face: filepath.SplitList(r.Paths["faces"])}, 0, r.Seed); err != nil {
+		if databases, err = corpus.Gather(map[biometric.Trait][]string{biometric.Face: dirs}, 0, r.Seed); err != nil {
 			return err
 		}
 	}
