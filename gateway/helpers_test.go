@@ -73,6 +73,7 @@ type seen struct {
 // service echoes requests as JSON. Paths that end in /events, /socket and /slow do as they say.
 func service(t *testing.T) string {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header()["Set-Cookie"] = []string{"sallyport_session=planted", "theirs=1"}
 		switch {
 		case strings.HasSuffix(r.URL.Path, "/events"):
 			w.Header().Set("Content-Type", "text/event-stream")
@@ -91,7 +92,6 @@ func service(t *testing.T) string {
 			fallthrough
 		default:
 			_, _ = io.Copy(io.Discard, r.Body)
-			w.Header()["Set-Cookie"] = []string{"sallyport_session=planted", "theirs=1"}
 			_ = json.NewEncoder(w).Encode(seen{r.RequestURI, r.Header})
 		}
 	}))
@@ -198,8 +198,11 @@ func responseOn(conn net.Conn) reply {
 }
 
 func (r *rig) socket(url string, headers ...string) net.Conn {
-	socket, _, err := websocket.Dial(r.t.Context(), url, &websocket.DialOptions{HTTPClient: r.client, HTTPHeader: headerOf(headers)})
+	socket, response, err := websocket.Dial(r.t.Context(), url, &websocket.DialOptions{HTTPClient: r.client, HTTPHeader: headerOf(headers)})
 	check(err)
+	if cookies := fmt.Sprint(response.Header["Set-Cookie"]); cookies != "[theirs=1]" {
+		r.t.Errorf("the handshake set %s", cookies)
+	}
 	r.t.Cleanup(func() { _ = socket.CloseNow() })
 	return websocket.NetConn(r.t.Context(), socket, websocket.MessageText)
 }

@@ -103,7 +103,7 @@ func (q *request) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if q.status = http.StatusSwitchingProtocols; q.route != nil && !q.route.IsTCP() {
+	if q.forwarded { // a tunnel watches its service instead, so that keepalives do not count
 		conn = watchedConn{conn, q}
 	}
 	return conn, buffers, nil

@@ -19,9 +19,14 @@ func (x *exchange) switchProtocols(ctx context.Context, upstream *upstreamConn, 
 	if x.upgrade == "" || !strings.EqualFold(agreed, x.upgrade) {
 		return fmt.Errorf("the upstream switched to %q, which the client did not ask for", agreed)
 	}
+	header := x.w.Header()
+	copyResponseHeader(header, response.Header)
+	header.Set("Connection", "Upgrade")
+	header.Set("Upgrade", agreed)
+	x.w.WriteHeader(http.StatusSwitchingProtocols)
 	client, buffers, err := http.NewResponseController(x.w).Hijack()
 	if err != nil {
-		return err
+		return &Error{Cause: err}
 	}
 	defer client.Close()
 	closeBoth := func() {
@@ -30,15 +35,6 @@ func (x *exchange) switchProtocols(ctx context.Context, upstream *upstreamConn, 
 	}
 	defer context.AfterFunc(ctx, closeBoth)()
 	_ = client.SetDeadline(time.Time{})
-
-	header := http.Header{"Connection": {"Upgrade"}, "Upgrade": {agreed}}
-	copyResponseHeader(header, response.Header)
-	_, _ = buffers.WriteString("HTTP/1.1 101 Switching Protocols\r\n")
-	_ = header.Write(buffers)
-	_, _ = buffers.WriteString("\r\n")
-	if err := buffers.Flush(); err != nil {
-		return &Error{Cause: err}
-	}
 
 	fromClient, fromUpstream := leftIn(buffers.Reader), leftIn(upstream.reader)
 	upstream.reader, upstream.out = nil, nil // thousands of these may sit idle

@@ -67,6 +67,16 @@ func TestSecretsFromFilesAndEnvironment(t *testing.T) {
 	}
 }
 
+func TestCanonicalHost(t *testing.T) {
+	for host, want := range map[string]string{
+		"App.Test.:8443": "app.test", "[::1]:80": "::1", "::1": "::1", "\u0130nc.Test": "\u0130nc.test", "\u212a.test": "\u212a.test",
+	} {
+		if got := CanonicalHost(host); got != want {
+			t.Errorf("%q became %q", host, got)
+		}
+	}
+}
+
 func TestParseDuration(t *testing.T) {
 	for text, want := range map[string]time.Duration{"90s": 90 * time.Second, "7d": 7 * day, "1d12h": 36 * time.Hour, "0.5d": 12 * time.Hour} {
 		if got, err := ParseDuration(text); got != want || err != nil {

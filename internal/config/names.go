@@ -22,7 +22,13 @@ func CanonicalHost(host string) string {
 	} else if name, port, found := strings.Cut(host, ":"); found && !strings.Contains(port, ":") {
 		host = name
 	}
-	return strings.ToLower(strings.TrimSuffix(host, "."))
+	// Only ASCII is folded: Unicode would turn "İ" into "i", and so a stranger's domain into one of ours.
+	return strings.Map(func(r rune) rune {
+		if 'A' <= r && r <= 'Z' {
+			return r + 'a' - 'A'
+		}
+		return r
+	}, strings.TrimSuffix(host, "."))
 }
 
 // IsLoopback reports whether a canonical host can only mean this machine.
