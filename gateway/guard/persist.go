@@ -187,7 +187,7 @@ func banOf(stored store.Ban) ban {
 func (g *Guard) hear(changes []store.Change) {
 	g.following.Lock()
 	defer g.following.Unlock()
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	for _, change := range changes {
 		var err error
