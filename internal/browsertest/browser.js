@@ -18,6 +18,14 @@ const offline = [
   "--host-resolver-rules=MAP localhost 127.0.0.1, MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ];
 
+// The address bar's pop-ups are web pages that every profile loads, at a second of CPU each.
+// The flag replaces Playwright's own list, so the rest repeats what matters of that.
+const needless = [
+  "WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "SpareRendererForSitePerProcess",
+  "AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose", "HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "PaintHolding",
+  "AimEnabled", "LensOverlay", "MediaRouter", "NetworkTimeServiceQuerying", "OptimizationHints", "PreconnectToSearch",
+];
+
 /**
  * Calls one of the Go test's functions.
  * @param {string} name
@@ -37,7 +45,8 @@ export async function go(name, ...args) {
  * @param {string[]} [flags] for Chromium
  */
 export async function withBrowser(test, flags = []) {
-  const browser = await chromium.launch({ executablePath: process.env.SALLYPORT_CHROMIUM, args: [...offline, ...flags] });
+  const args = [...offline, `--disable-features=${needless}`, "--disable-software-rasterizer", ...flags];
+  const browser = await chromium.launch({ executablePath: process.env.SALLYPORT_CHROMIUM, args });
   /** @type {string[]} */
   const faults = [];
   try {

@@ -58,7 +58,8 @@ export function mixChooser(need, mixes, apps, choose) {
   choose([...choices.values()][0]);
   return el("fieldset", { class: "choices" }, el("legend", {}, "Choose what to use"), [...choices].map(([name, mix], i) => {
     const opened = apps.filter((app) => app.mixes.some((required) => covers(mix, required))).map((app) => app.name);
-    const opens = opened.length > 3 ? `${opened.length} of your ${apps.length} services` : listed(opened);
+    const share = opened.length === apps.length ? "all" : `${opened.length} of`;
+    const opens = opened.length > 3 ? `${share} your services` : listed(opened);
     return el("label", { class: "item" },
       el("input", { type: "radio", name: "mix", checked: i === 0, onchange: () => choose(mix) }),
       el("span", { class: "text" }, el("strong", { class: "capital" }, name),

@@ -44,6 +44,6 @@ function askToApprove(user, { name, address }) {
     el("ul", { class: "list" }, item("terminal", name ? `Calls itself “${name}”` : "An unnamed machine", `Asking from ${address}`)),
     el("p", { class: "notice warning" }, el("strong", {}, "Did someone send you this code? Decline. "),
       "Approving would let them in as you. No administrator will ever ask you to."),
-    actions(button("Approve, I started this myself", () => answer(true), "primary"), button("Decline", () => answer(false))),
+    actions(button("Yes, approve it", () => answer(true), "primary"), button("Decline", () => answer(false))),
   ]);
 }

@@ -3,6 +3,7 @@ package pagetest
 
 import (
 	"testing"
+	"time"
 
 	"github.com/sallyport-gateway/sallyport/features/face/pack"
 	"github.com/sallyport-gateway/sallyport/gateway/site"
@@ -16,6 +17,9 @@ func TestWebcamFromInviteToSignOut(t *testing.T) {
 		"wiki": "face otp", "git": "face otp", "payroll": "face otp password", "lab": "face iris fingerprint",
 	})
 	browser.Run("testdata/webcam.js", w.functions())
+	if alerts, err := w.Site().Store.Read(t.Context()).Alerts(time.Now().Add(time.Hour), 1); err != nil || len(alerts) > 0 {
+		t.Errorf("the first door took a person for an attack: %v, %v", alerts, err)
+	}
 }
 
 func TestScannerFiles(t *testing.T) {

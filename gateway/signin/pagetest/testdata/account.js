@@ -79,7 +79,7 @@ await withCamera(async (newProfile) => {
   await sees(laptop, "Did someone send you this code?");
   await look(laptop, "terminal-approve");
   assert.equal((await asTerminal("poll", approved)).error, "pending");
-  await press(laptop, "Approve, I started this myself");
+  await press(laptop, "Yes, approve it");
   await heading(laptop, "Your terminal is signed in");
   assert.equal((await asTerminal("poll", approved)).user, "carol");
 
