@@ -120,6 +120,17 @@ func TestAbuseInASessionSuspendsItAndBansNobody(t *testing.T) {
 	s.expect("the same address without the session", s.connect(attacker).get("/"), http.StatusOK)
 }
 
+func TestASuspendedServiceIsNamedInTheAuditLog(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, nil)
+	const service = store.ServicePrefix + "backup"
+	s.connect(attacker, "Session: "+service).hunt()
+	s.awaitAlert(attackerNet)
+	if entries, err := s.store.Read(t.Context()).AuditLog(service, 0, 1); err != nil || len(entries) != 1 || entries[0].Event != "suspended" {
+		t.Errorf("got %+v, %v", entries, err)
+	}
+}
+
 func TestAnAdminsBanClosesEverything(t *testing.T) {
 	t.Parallel()
 	for _, mode := range []string{config.ModeBlock, config.ModeMonitor, config.ModeOff} {

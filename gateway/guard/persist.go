@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/netip"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -149,7 +150,9 @@ func (g *Guard) savePenalty(tx *store.Tx, a *Alert) error {
 	entry := store.Entry{Actor: "first door", Address: output.SourceName(&a.Alert)}
 	if a.Action == Suspended {
 		entry.Event, entry.Detail = "suspended", a.Kind.Title()+", for "+cfg.BanDuration.String()
-		if session, err := tx.Session(a.Session); err == nil {
+		if strings.HasPrefix(a.Session, store.ServicePrefix) {
+			entry.User = a.Session
+		} else if session, err := tx.Session(a.Session); err == nil {
 			entry.User = session.User
 		}
 		if err := tx.SuspendSession(a.Session, tx.Now().Add(cfg.BanDuration)); err != nil {
