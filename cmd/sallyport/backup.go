@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/sallyport-gateway/sallyport/gateway/backup"
 	"github.com/sallyport-gateway/sallyport/gateway/manage"
@@ -24,7 +26,11 @@ func passphraseFlag(cmd *cobra.Command, isNew bool) func() (string, error) {
 			return newPerson(cmd).secret("Passphrase", isNew)
 		}
 		content, err := os.ReadFile(*path)
-		line, _, _ := strings.Cut(string(content), "\n")
+		if err != nil {
+			return "", err
+		}
+		text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(content))
+		line, _, _ := strings.Cut(text, "\n")
 		return strings.TrimSuffix(line, "\r"), err
 	}
 }
@@ -65,7 +71,7 @@ func newMasterKeyCommand() *cobra.Command {
 	return adminGroup("master-key", "Manage the key that seals the database",
 		adminCommand("rotate", "Replace the master key, while the gateway serves, and print the new one's ID", cobra.NoArgs,
 			func(cmd *cobra.Command, actor manage.Actor, _ []string) error {
-				if actor.Config.DatabaseURL != "" {
+				if actor.Config.DatabaseURL != "" && actor.Config.MasterKey == "" {
 					cmd.PrintErrf("Afterwards copy %s to the other gateways: until then they cannot check sign-ins.\n", actor.Config.MasterKeyFile)
 				}
 				return printResult(cmd)(actor.RotateMasterKey(cmd.Context()))

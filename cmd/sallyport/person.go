@@ -38,7 +38,7 @@ func (p *person) ask(what string, hidden bool) (string, error) {
 		if errors.Is(err, io.EOF) && line != "" {
 			err = nil
 		}
-		return strings.TrimRight(line, "\r\n"), err
+		return strings.TrimRight(strings.TrimPrefix(line, "\ufeff"), "\r\n"), err
 	}
 	if stdin := int(os.Stdin.Fd()); p.Present() {
 		fmt.Fprintf(p.out, "%s: ", what)

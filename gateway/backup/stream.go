@@ -9,6 +9,7 @@ import (
 	"io"
 
 	"golang.org/x/crypto/argon2"
+	"golang.org/x/text/unicode/norm"
 )
 
 // An encrypted stream is a salt, then frames sealed by AES-256-GCM under a key from Argon2id.
@@ -28,7 +29,8 @@ type frames struct {
 }
 
 func newFrames(passphrase string, salt []byte) (frames, error) {
-	block, err := aes.NewCipher(argon2.IDKey([]byte(passphrase), salt, argonPasses, argonMemoryKiB, argonLanes, 32))
+	// It may be typed again on another system, which composes accented letters differently.
+	block, err := aes.NewCipher(argon2.IDKey([]byte(norm.NFKC.String(passphrase)), salt, argonPasses, argonMemoryKiB, argonLanes, 32))
 	if err != nil {
 		return frames{}, err
 	}
