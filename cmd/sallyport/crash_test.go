@@ -207,7 +207,7 @@ func TestAStartThatCannotWorkChangesNothing(t *testing.T) {
 	for cause, damage := range map[string]func(i *installation) error{
 		"reading the master key": func(i *installation) error { return os.Remove(filepath.Join(i.dir, "master.key")) },
 		"wrong master key": func(i *installation) error {
-			return vault.KeyFile(filepath.Join(i.dir, "master.key")).Write(vault.NewKey())
+			return vault.KeySource{File: filepath.Join(i.dir, "master.key")}.Write(vault.NewKey())
 		},
 		"site.model": func(i *installation) error {
 			i.moveTo(i.dir, crashMix, `ids { model = "site.model" }`)

@@ -32,7 +32,7 @@ func verifies(token string, jwks []byte, now time.Time) bool {
 func TestRotationAcrossGateways(t *testing.T) {
 	db := must(store.Open(t.Context(), store.Options{StateDir: t.TempDir()}))
 	defer db.Close()
-	secrets := must(vault.Open(t.Context(), db, vault.KeyFile(filepath.Join(t.TempDir(), "master.key"))))
+	secrets := must(vault.Open(t.Context(), db, vault.KeySource{File: filepath.Join(t.TempDir(), "master.key")}))
 	start := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 	var tokens []string
 	var sets [][]byte

@@ -154,16 +154,16 @@ func Restore(ctx context.Context, cfg *config.Config, path string, passphrase fu
 }
 
 func (m manifest) install(cfg *config.Config) error {
-	keyFile := site.MasterKey(cfg)
-	switch keys, err := keyFile.Read(); {
+	source := site.MasterKey(cfg)
+	switch keys, err := source.Read(); {
 	case errors.Is(err, fs.ErrNotExist):
-		if err := keyFile.Write(m.MasterKey); err != nil {
+		if err := source.Write(m.MasterKey); err != nil {
 			return err
 		}
 	case err != nil:
 		return err
 	case !slices.Contains(keys, m.MasterKey):
-		return fmt.Errorf("%s holds another master key, which something else may need: move it away first", keyFile)
+		return fmt.Errorf("%s holds another master key, which something else may need: move it away first", source)
 	}
 	dir := site.ModelsDir(cfg)
 	for name, content := range m.Models {

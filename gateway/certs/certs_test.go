@@ -34,7 +34,7 @@ func check(err error) {
 func newStorage(t *testing.T) *storage {
 	db := must(store.Open(t.Context(), store.Options{StateDir: t.TempDir()}))
 	t.Cleanup(func() { db.Close() })
-	return &storage{store: db, vault: must(vault.Open(t.Context(), db, vault.KeyFile(filepath.Join(t.TempDir(), "master.key"))))}
+	return &storage{store: db, vault: must(vault.Open(t.Context(), db, vault.KeySource{File: filepath.Join(t.TempDir(), "master.key")}))}
 }
 
 func TestLocalCA(t *testing.T) {

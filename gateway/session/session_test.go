@@ -39,7 +39,7 @@ func newPair(t *testing.T) *pair {
 		db, err := store.Open(t.Context(), store.Options{StateDir: dir, Now: func() time.Time { return p.now }})
 		check(t, err)
 		t.Cleanup(func() { db.Close() })
-		s, err := site.New(t.Context(), db, vault.KeyFile(filepath.Join(dir, "key")))
+		s, err := site.New(t.Context(), db, vault.KeySource{File: filepath.Join(dir, "key")})
 		check(t, err)
 		*m = NewManager(s, cfg)
 	}

@@ -40,7 +40,7 @@ func Open(ctx context.Context, cfg *config.Config) (*Site, error) {
 }
 
 // New returns the site in an open store.
-func New(ctx context.Context, db *store.Store, master vault.KeyFile) (*Site, error) {
+func New(ctx context.Context, db *store.Store, master vault.KeySource) (*Site, error) {
 	v, err := vault.Open(ctx, db, master)
 	if err != nil {
 		return nil, err
@@ -79,8 +79,8 @@ func StoreOptions(cfg *config.Config) store.Options {
 }
 
 // MasterKey says where a config keeps its master key.
-func MasterKey(cfg *config.Config) vault.KeyFile {
-	return vault.KeyFile(cfg.MasterKeyFile)
+func MasterKey(cfg *config.Config) vault.KeySource {
+	return vault.KeySource{File: cfg.MasterKeyFile, Text: cfg.MasterKey}
 }
 
 // ModelsDir is where the face pack lies, if it is installed.

@@ -10,7 +10,7 @@ import (
 	"runtime"
 )
 
-// Write replaces path with what fill writes. The file is readable by its owner alone, and on disk when Write returns.
+// Write replaces path with what fill writes. A new file is readable by its owner alone. It is on disk when Write returns.
 func Write(path string, fill func(io.Writer) error) error {
 	dir := filepath.Dir(path)
 	file, err := os.CreateTemp(dir, "."+filepath.Base(path)+".*")

@@ -18,13 +18,13 @@ import (
 // Vault is a store with its master key. It is safe for concurrent use.
 type Vault struct {
 	store  *store.Store
-	file   KeyFile
+	source KeySource
 	loaded atomic.Pointer[Key]
 }
 
 // Open checks that the key file fits the database. For a new database, it makes the file if there is none.
-func Open(ctx context.Context, s *store.Store, file KeyFile) (*Vault, error) {
-	v := &Vault{store: s, file: file}
+func Open(ctx context.Context, s *store.Store, source KeySource) (*Vault, error) {
+	v := &Vault{store: s, source: source}
 	id, err := s.Read(ctx).MasterKeyID()
 	if err == nil && id == "" {
 		err = s.Write(ctx, v.adoptKey)
@@ -42,10 +42,10 @@ func (v *Vault) adoptKey(tx *store.Tx) error {
 	if id, err := tx.MasterKeyID(); err != nil || id != "" {
 		return err
 	}
-	keys, err := v.file.Read()
+	keys, err := v.source.Read()
 	if errors.Is(err, fs.ErrNotExist) {
 		keys = []Key{NewKey()}
-		err = v.file.Write(keys...)
+		err = v.source.Write(keys...)
 	}
 	if err != nil {
 		return err
@@ -62,7 +62,7 @@ func (v *Vault) MasterKey(r store.Reader) (Key, error) {
 	if key := v.loaded.Load(); key != nil && key.ID() == id {
 		return *key, nil
 	}
-	key, err := v.file.Find(id)
+	key, err := v.source.Find(id)
 	if err == nil {
 		v.loaded.Store(&key)
 	}
@@ -148,7 +148,7 @@ func (v *Vault) Rotate(ctx context.Context, audit store.Entry) (string, error) {
 		if err != nil {
 			return err
 		}
-		if err := v.file.Write(old, next); err != nil {
+		if err := v.source.Write(old, next); err != nil {
 			return err
 		}
 		if err := resealAll(tx, old, next); err != nil {
@@ -165,7 +165,7 @@ func (v *Vault) Rotate(ctx context.Context, audit store.Entry) (string, error) {
 		if err != nil {
 			return err
 		}
-		return v.file.Write(current)
+		return v.source.Write(current)
 	})
 	if err != nil {
 		return "", fmt.Errorf("the new key is in use, but the old one is still in the file: %w", err)

@@ -22,7 +22,7 @@ func newVault(t *testing.T) *Vault {
 	s, err := store.Open(t.Context(), store.Options{StateDir: t.TempDir()})
 	check(t, err)
 	t.Cleanup(func() { s.Close() })
-	v, err := Open(t.Context(), s, KeyFile(filepath.Join(t.TempDir(), "master.key")))
+	v, err := Open(t.Context(), s, KeySource{File: filepath.Join(t.TempDir(), "master.key")})
 	check(t, err)
 	return v
 }
@@ -49,11 +49,11 @@ func TestASealedValueOpensOnlyWholeAndInItsPlace(t *testing.T) {
 
 func TestAMissingOrWrongKeyIsNamedAndNeverReplaced(t *testing.T) {
 	v := newVault(t)
-	other := KeyFile(filepath.Join(t.TempDir(), "other.key"))
+	other := KeySource{File: filepath.Join(t.TempDir(), "other.key")}
 	if _, err := Open(t.Context(), v.store, other); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("a missing key gave %v", err)
 	}
-	if _, err := os.Stat(string(other)); err == nil {
+	if _, err := os.Stat(other.File); err == nil {
 		t.Error("a new key was made for a database that has one")
 	}
 	check(t, other.Write(NewKey()))
@@ -73,13 +73,13 @@ func TestARunningVaultFollowsARotation(t *testing.T) {
 	}))
 	retired, err := running.MasterKey(s.Read(ctx))
 	check(t, err)
-	command, err := Open(ctx, s, running.file)
+	command, err := Open(ctx, s, running.source)
 	check(t, err)
 	id, err := command.Rotate(ctx, store.Entry{Event: "rotated"})
 	check(t, err)
 	check(t, s.Write(ctx, func(tx *store.Tx) error { return running.SetSecret(tx, "new", []byte("2")) }))
 
-	if keys, err := running.file.Read(); err != nil || len(keys) != 1 || keys[0].ID() != id || keys[0] == retired {
+	if keys, err := running.source.Read(); err != nil || len(keys) != 1 || keys[0].ID() != id || keys[0] == retired {
 		t.Fatalf("the file holds %d keys, %v; want only the new one", len(keys), err)
 	}
 	for name, want := range map[string]string{"old": "1", "new": "2"} {
@@ -90,4 +90,15 @@ func TestARunningVaultFollowsARotation(t *testing.T) {
 	if after, err := running.UserKey(s.Read(ctx), "ada"); err != nil || after != before {
 		t.Errorf("the user's key changed: %v", err)
 	}
+}
+
+func TestARotationReachesTheFileThatALinkNames(t *testing.T) {
+	v, link := newVault(t), filepath.Join(t.TempDir(), "link.key")
+	check(t, os.Symlink(v.source.File, link))
+	linked, err := Open(t.Context(), v.store, KeySource{File: link})
+	check(t, err)
+	id, err := linked.Rotate(t.Context(), store.Entry{})
+	check(t, err)
+	_, err = v.source.Find(id)
+	check(t, err)
 }
