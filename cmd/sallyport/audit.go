@@ -19,12 +19,15 @@ func newAuditCommand() *cobra.Command {
 	var asJSON *bool
 	cmd := adminCommand("audit", "Show the latest invites, enrolments, sign-ins, refusals and admin actions", cobra.NoArgs,
 		func(cmd *cobra.Command, actor manage.Actor, _ []string) error {
-			entries, err := actor.Site.Store.Read(cmd.Context()).AuditLog(manage.Fold(user), 0, int(limit))
+			if limit < 1 {
+				return usagef("--limit must be at least 1")
+			}
+			found, err := actor.Site.Store.Read(cmd.Context()).FindEntries(manage.Fold(user), store.Search{Limit: int(limit)})
 			if err != nil {
 				return err
 			}
-			slices.Reverse(entries)
-			return printList(cmd, *asJSON, entries, "TIME EVENT USER BY ADDRESS DETAIL", func(e store.Entry) []string {
+			slices.Reverse(found.Items)
+			return printList(cmd, *asJSON, found.Items, "TIME EVENT USER BY ADDRESS DETAIL", func(e store.Entry) []string {
 				return []string{localTime(e.At), e.Event, e.User, e.Actor, e.Address, e.Detail}
 			})
 		})

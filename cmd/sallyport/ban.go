@@ -45,7 +45,7 @@ func bannedBy(b store.Ban) string {
 func newBanListCommand() *cobra.Command {
 	var asJSON *bool
 	cmd := adminCommand("list", "List the bans in force", cobra.NoArgs, func(cmd *cobra.Command, actor manage.Actor, _ []string) error {
-		bans, err := actor.Site.Store.Read(cmd.Context()).Bans(store.Page{})
+		bans, err := actor.Site.Store.Read(cmd.Context()).Bans()
 		if err != nil {
 			return err
 		}

@@ -42,6 +42,9 @@ func newServiceAddCommand() *cobra.Command {
 	lifetime := manage.ServiceLifetime
 	cmd := adminCommand("add NAME --route ROUTE", "Print a new token for a machine; only its hash is kept", cobra.ExactArgs(1),
 		func(cmd *cobra.Command, actor manage.Actor, args []string) error {
+			if len(sources) == 0 && cmd.Flags().Changed("source") {
+				return usagef("--source is empty; leave it out for a token that works from anywhere")
+			}
 			return printResult(cmd)(actor.AddService(cmd.Context(), args[0], routes, sources, lifetime))
 		})
 	cmd.Flags().StringSliceVar(&routes, "route", nil, "a route that the token opens; repeat it or use commas")

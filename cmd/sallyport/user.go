@@ -102,7 +102,7 @@ func newUserRevokeCommand() *cobra.Command {
 func newUserListCommand() *cobra.Command {
 	var asJSON *bool
 	cmd := adminCommand("list", "List users", cobra.NoArgs, func(cmd *cobra.Command, actor manage.Actor, _ []string) error {
-		users, err := actor.Site.Store.Read(cmd.Context()).Users(store.Page{})
+		users, err := actor.Site.Store.Read(cmd.Context()).Users()
 		if err != nil {
 			return err
 		}

@@ -116,10 +116,8 @@ func TestDevicesAndSessionsEndFromTheAccount(t *testing.T) {
 		t.Error("signing out everywhere should end all of hers and none of his")
 	}
 
-	entries, err := d.admin.Site.Store.Read(t.Context()).AuditLog("ada", 0, 100)
-	check(t, err)
 	var events []string
-	for _, e := range slices.Backward(entries) {
+	for _, e := range slices.Backward(d.audit("ada")) {
 		events = append(events, e.Event)
 	}
 	if got, want := strings.Join(events, " "), "invited enrolled signed-in invited device-added signed-out signed-in revoked signed-out"; got != want {

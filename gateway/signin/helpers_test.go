@@ -150,6 +150,13 @@ func (d *door) failures(name string) map[string]int {
 	return counts
 }
 
+// audit returns the entries about a user, newest first.
+func (d *door) audit(name string) []store.Entry {
+	found, err := d.admin.Site.Store.Read(d.t.Context()).FindEntries(name, store.Search{Limit: 100})
+	check(d.t, err)
+	return found.Items
+}
+
 // device is a browser: a key and cookies.
 type device struct {
 	*client.Client

@@ -20,19 +20,6 @@ func (tx *Tx) Audit(e Entry) error {
 		millis(tx.now), e.Event, e.User, e.Actor, e.Address, e.Detail)
 }
 
-// AuditLog lists up to limit entries before a sequence number (0 for the newest), newest first.
-// A user's name, if given, keeps only the entries that concern them.
-func (r Reader) AuditLog(user string, before int64, limit int) ([]Entry, error) {
-	if before <= 0 {
-		before = 1 << 62
-	}
-	filter, args := "", []any{before, limit}
-	if user != "" {
-		filter, args = "AND user_name = $3", append(args, user)
-	}
-	return all(r, scanEntry, selectEntries+`WHERE seq < $1 `+filter+` ORDER BY seq DESC LIMIT $2`, args...)
-}
-
 const selectEntries = `SELECT seq, at, event, user_name, actor, address, detail FROM audit `
 
 func scanEntry(s scanner) (e Entry, err error) {

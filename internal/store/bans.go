@@ -56,8 +56,8 @@ func (r Reader) EachBan(visit func(Ban) error) error {
 }
 
 // Bans lists the bans in force, without their evidence, by the text of their prefix.
-func (r Reader) Bans(page Page) ([]Ban, error) {
-	return all(r, scanBan, selectActiveBans+`AND prefix > $2 ORDER BY prefix LIMIT $3`, millis(r.now), page.After, page.limit())
+func (r Reader) Bans() ([]Ban, error) {
+	return all(r, scanBan, selectActiveBans+`ORDER BY prefix`, millis(r.now))
 }
 
 // SetBan stores or replaces a ban. An automatic ban never replaces an admin's that is in force:
@@ -104,11 +104,6 @@ const selectAlerts = `SELECT id, source, class, kind, action, probability, evide
 func scanAlert(s scanner) (a Alert, err error) {
 	err = s.Scan(&a.ID, &a.Source, &a.Class, &a.Kind, &a.Action, &a.Probability, &a.Evidence, (*millis)(&a.StartedAt), (*millis)(&a.UpdatedAt))
 	return a, err
-}
-
-// Alerts lists up to limit alerts last updated before a time, newest first.
-func (r Reader) Alerts(before time.Time, limit int) ([]Alert, error) {
-	return all(r, scanAlert, selectAlerts+`WHERE updated_at < $1 ORDER BY updated_at DESC LIMIT $2`, millis(before), limit)
 }
 
 // AlertsOf lists up to limit of a source's alerts, newest first.

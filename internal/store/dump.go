@@ -65,7 +65,10 @@ func (s *Store) Dump(ctx context.Context, w io.Writer, first func(Reader) error)
 	if err != nil {
 		return unavailable(err)
 	}
-	defer func() { _ = tx.Rollback() }()
+	defer func() {
+		_ = tx.Rollback()
+		_ = s.Purge(ctx) // for those that this read held up; a failure does not spoil the dump
+	}()
 	r := Reader{ctx: ctx, db: tx, now: s.now()}
 	if err := first(r); err != nil {
 		return err

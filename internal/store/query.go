@@ -96,20 +96,6 @@ func (tx *Tx) execOr(none error, query string, args ...any) error {
 	return unavailable(err)
 }
 
-// Page selects part of a long list. The zero Page is all of it.
-type Page struct {
-	// After is the key of the previous page's last item.
-	After string
-	Limit int
-}
-
-func (p Page) limit() int64 {
-	if p.Limit <= 0 {
-		return 1 << 62
-	}
-	return int64(p.Limit)
-}
-
 // millis stores a time as Unix milliseconds, and the zero time as 0.
 type millis time.Time
 

@@ -17,6 +17,7 @@ type Search struct {
 	Text string
 	// After is the previous page's Next.
 	After string
+	// Limit is at least 1.
 	Limit int
 }
 

@@ -41,12 +41,6 @@ func (r Reader) SessionsOf(user string, idle time.Duration) ([]Session, error) {
 		millis(r.now), user, millis(r.now.Add(-idle)))
 }
 
-// Sessions lists, by ID, everyone's sessions that have been used within idle.
-func (r Reader) Sessions(idle time.Duration, page Page) ([]Session, error) {
-	return all(r, scanSession, selectSessions+`AND seen_at > $2 AND id > $3 ORDER BY id LIMIT $4`,
-		millis(r.now), millis(r.now.Add(-idle)), page.After, page.limit())
-}
-
 // SessionAddresses lists the addresses from which the sessions used since a time signed in.
 func (r Reader) SessionAddresses(since time.Time) ([]string, error) {
 	return all(r, scanText, `SELECT DISTINCT address FROM sessions WHERE seen_at > $1`, millis(since))

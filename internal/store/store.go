@@ -26,6 +26,8 @@ var (
 	ErrExists = errors.New("already exists")
 	// ErrUnavailable wraps every failure of the database itself.
 	ErrUnavailable = errors.New("database unavailable")
+	// ErrPurgeDelayed means that a deletion stands, and that Purge could not finish yet.
+	ErrPurgeDelayed = errors.New("deleted, but a long read (such as a backup) keeps the old rows in the database's log until it ends")
 )
 
 // FileName is the SQLite database's name in the state folder.
@@ -53,7 +55,10 @@ type Store struct {
 	now      func() time.Time
 	// turn queues this process's writers, which SQLite would otherwise make poll.
 	turn chan struct{}
-	feed feed
+	// maxSilence is how long PostgreSQL waits on a writer that holds the lock. Left to itself, it would let
+	// a gateway that is frozen or cut off stop every other's writes until TCP gave up.
+	maxSilence time.Duration
+	feed       feed
 }
 
 // Open opens the database, creating it or bringing its schema up to date.
@@ -72,7 +77,10 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 }
 
 func connect(options Options) (*Store, error) {
-	s := &Store{sqlite: options.DatabaseURL == "", stateDir: options.StateDir, now: options.Now, turn: make(chan struct{}, 1)}
+	s := &Store{
+		sqlite: options.DatabaseURL == "", stateDir: options.StateDir, now: options.Now,
+		turn: make(chan struct{}, 1), maxSilence: 20 * time.Second,
+	}
 	if s.now == nil {
 		s.now = time.Now
 	}
@@ -129,7 +137,7 @@ func (s *Store) Write(ctx context.Context, change func(*Tx) error) error {
 	var done *Tx
 	err := s.transact(ctx, func(tx *Tx) error {
 		done = tx
-		if err := tx.exec(`UPDATE site SET last_change = last_change`); err != nil { // takes the writers' lock
+		if err := s.lockWriters(tx); err != nil {
 			return err
 		}
 		return change(tx)
@@ -142,6 +150,14 @@ func (s *Store) Write(ctx context.Context, change func(*Tx) error) error {
 		_ = s.Poll(context.WithoutCancel(ctx))
 	}
 	return nil
+}
+
+func (s *Store) lockWriters(tx *Tx) error {
+	if s.sqlite { // its transactions begin with the lock
+		return nil
+	}
+	return tx.exec(`UPDATE site SET last_change = last_change WHERE set_config('idle_in_transaction_session_timeout', $1, true) <> ''`,
+		fmt.Sprint(s.maxSilence.Milliseconds()))
 }
 
 func (s *Store) transact(ctx context.Context, change func(*Tx) error) error {
@@ -173,7 +189,7 @@ func (s *Store) Purge(ctx context.Context) error {
 		return err
 	}
 	if busy != 0 {
-		return errors.New("deleted, but a long read (such as a backup) keeps the old rows in the database's log until it ends")
+		return ErrPurgeDelayed
 	}
 	return nil
 }

@@ -2,7 +2,9 @@ package store
 
 import (
 	"bytes"
+	"context"
 	"errors"
+	"io"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -94,20 +96,17 @@ func TestEveryListRunsAndPruneKeepsWhatIsLive(t *testing.T) {
 		if !slices.Equal(ada.Factors, []string{"face", "otp"}) || !slices.Equal(ada.Groups, []string{"admin", "007"}) {
 			t.Errorf("read back %+v", ada)
 		}
-		count[User](t, 0)(r.Users(Page{After: "ada"}))
-		count[Invite](t, 1)(r.Invites(Page{}))
+		count[User](t, 1)(r.Users())
 		count[Invite](t, 1)(r.InvitesOf("ada"))
 		count[Device](t, 1)(r.Devices("ada"))
 		count[Failures](t, 1)(r.Failures(Allowance{User: "ada"}))
-		count[Session](t, 1)(r.Sessions(time.Hour, Page{Limit: 5}))
 		count[Session](t, 1)(r.SessionsOf("ada", time.Hour))
 		count[string](t, 1)(r.SessionAddresses(time.Time{}))
 		count[Service](t, 1)(r.Services())
-		count[Ban](t, 1)(r.Bans(Page{}))
-		count[Alert](t, 1)(r.Alerts(time.Now().Add(time.Second), 5))
+		count[Ban](t, 1)(r.Bans())
 		count[Alert](t, 1)(r.AlertsOf(banned, 5))
-		count[Entry](t, 1)(r.AuditLog("ada", 0, 5))
-		count[Entry](t, 0)(r.AuditLog("", 1, 5))
+		audit, err := r.FindEntries("ada", Search{Limit: 5})
+		count[Entry](t, 1)(audit.Items, err)
 		count[string](t, 1)(r.SecretNames("certs/é/"))
 	})
 }
@@ -247,5 +246,31 @@ func TestPurgeLeavesNoTraceOfARemovedUsersKey(t *testing.T) {
 	check(t, s.Purge(t.Context()))
 	if onDisk() {
 		t.Error("the key is still on disk")
+	}
+
+	check(t, s.Write(t.Context(), func(tx *Tx) error {
+		return errors.Join(tx.AddUser(User{Name: "ada"}), tx.SetWrappedKey("ada", wrappedKey))
+	}))
+	check(t, s.Dump(t.Context(), io.Discard, func(r Reader) error {
+		_, err := r.User("ada") // from here on, no purge can finish
+		return errors.Join(err, s.Write(t.Context(), func(tx *Tx) error { return tx.RemoveUser("ada") }))
+	}))
+	if onDisk() {
+		t.Error("the key of a user who was removed during a backup is still on disk")
+	}
+}
+
+func TestAFrozenGatewayLosesTheWritersLock(t *testing.T) {
+	options := Options{StateDir: t.TempDir(), DatabaseURL: storetest.PostgresURL(t)}
+	frozen, other := open(t, options), open(t, options)
+	frozen.maxSilence = 500 * time.Millisecond
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+	defer cancel()
+	err := frozen.Write(t.Context(), func(*Tx) error {
+		check(t, other.Write(ctx, fill))
+		return nil
+	})
+	if !errors.Is(err, ErrUnavailable) {
+		t.Errorf("the frozen gateway's own write gave %v", err)
 	}
 }

@@ -39,8 +39,8 @@ func (r Reader) User(name string) (User, error) {
 }
 
 // Users lists users by name.
-func (r Reader) Users(page Page) ([]User, error) {
-	return all(r, scanUser, selectUsers+`WHERE name > $1 ORDER BY name LIMIT $2`, page.After, page.limit())
+func (r Reader) Users() ([]User, error) {
+	return all(r, scanUser, selectUsers+`ORDER BY name`)
 }
 
 // AddUser adds a user with no factors.
@@ -92,11 +92,6 @@ func scanInvite(s scanner) (i Invite, err error) {
 // Invite returns an invite that has not expired.
 func (r Reader) Invite(id string) (Invite, error) {
 	return scanInvite(r.row(selectInvites+`AND id = $2`, millis(r.now), id))
-}
-
-// Invites lists open invites by ID.
-func (r Reader) Invites(page Page) ([]Invite, error) {
-	return all(r, scanInvite, selectInvites+`AND id > $2 ORDER BY id LIMIT $3`, millis(r.now), page.After, page.limit())
 }
 
 // InvitesOf lists a user's open invites.

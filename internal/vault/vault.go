@@ -174,7 +174,7 @@ func (v *Vault) Rotate(ctx context.Context, audit store.Entry) (string, error) {
 }
 
 func resealAll(tx *store.Tx, old, next Key) error {
-	users, err := tx.Users(store.Page{})
+	users, err := tx.Users()
 	if err != nil {
 		return err
 	}
