@@ -15,8 +15,8 @@ import (
 
 const (
 	stepDeadline = 10 * time.Second
-	// finishedLifetime leaves time to give the other factors.
-	finishedLifetime = 3 * time.Minute
+	// ticketLifetime leaves time to upload a frame or, after the last, to give the other factors.
+	ticketLifetime = 3 * time.Minute
 )
 
 // expression is liveness. Its sample is the ticket of a finished challenge.
@@ -27,6 +27,8 @@ type challenge struct {
 	Device   string                 `json:"device"`
 	Sequence []biometric.Expression `json:"sequence"`
 	Done     int                    `json:"done"`
+	// Due is when the statement that answers the next step must have arrived.
+	Due time.Time `json:"due"`
 	// Failed is not told to the client, which learns only whether the whole sign-in passed.
 	Failed bool `json:"failed"`
 }
@@ -72,16 +74,21 @@ func (r *Registry) StartLiveness(ctx context.Context, claim Claim) (step protoco
 }
 
 // AnswerLiveness checks one frame and reveals the next step. After a retake the same ticket holds, until its deadline.
-func (r *Registry) AnswerLiveness(ctx context.Context, claim Claim, ticket string, frame Sample) (step protocol.LivenessStep, err error) {
+// That is held against committed, the time from which the client could no longer change the frame.
+func (r *Registry) AnswerLiveness(ctx context.Context, claim Claim, ticket string, frame Sample, committed time.Time) (step protocol.LivenessStep, err error) {
 	var c challenge
 	err = r.site.Store.Read(ctx).Ticket(challengeID(ticket), &c)
-	if errors.Is(err, store.ErrNotFound) || (err == nil && (c.Device != claim.Device || c.Done == len(c.Sequence))) {
+	if errors.Is(err, store.ErrNotFound) || (err == nil && (c.Device != claim.Device || c.Done == len(c.Sequence) || committed.After(c.Due))) {
 		return step, errTooSlow()
 	}
 	if err != nil {
 		return step, err
 	}
-	enrolled, err := trait{engine: r.engine, factor: policy.Face}.templates(r.newAttempt(ctx, claim))
+	a, err := r.newAttempt(ctx, claim)
+	if err != nil {
+		return step, err
+	}
+	enrolled, err := trait{engine: r.engine, factor: policy.Face}.templates(a)
 	if err != nil {
 		return step, err
 	}
@@ -104,10 +111,10 @@ func (r *Registry) AnswerLiveness(ctx context.Context, claim Claim, ticket strin
 }
 
 func (c challenge) reveal(tx *store.Tx) (protocol.LivenessStep, error) {
-	step, lifetime := protocol.LivenessStep{Ticket: rand.Text(), Step: c.Done, Steps: len(c.Sequence)}, finishedLifetime
+	step, allowed := protocol.LivenessStep{Ticket: rand.Text(), Step: c.Done, Steps: len(c.Sequence)}, ticketLifetime
 	if c.Done < len(c.Sequence) {
-		step.Step, step.Expression, lifetime = c.Done+1, string(c.Sequence[c.Done]), stepDeadline
+		step.Step, step.Expression, allowed = c.Done+1, string(c.Sequence[c.Done]), stepDeadline
 	}
-	step.Seconds = int(lifetime.Seconds())
-	return step, tx.AddTicket(challengeID(step.Ticket), c, tx.Now().Add(lifetime))
+	step.Seconds, c.Due = int(allowed.Seconds()), tx.Now().Add(allowed)
+	return step, tx.AddTicket(challengeID(step.Ticket), c, tx.Now().Add(ticketLifetime))
 }

@@ -92,6 +92,7 @@ type Attempt struct {
 	Claim
 	ctx      context.Context
 	site     *site.Site
+	locker   locker
 	passed   policy.Set
 	probes   map[biometric.Trait]biometric.Template
 	enrolled map[biometric.Trait][]biometric.Template
@@ -104,35 +105,37 @@ func (r *Registry) Verify(ctx context.Context, claim Claim, samples map[policy.S
 	factors := given(samples)
 	var checks []Check
 	for f := range factors.Each() {
-		if len(samples[f]) != 1 {
-			return 0, protocol.Errorf(protocol.BadRequest, "give one sample of %s, not %d", f, len(samples[f]))
-		}
 		check, err := r.factors[f].Present(samples[f][0])
 		if err != nil {
 			return 0, err
 		}
 		checks = append(checks, check)
 	}
+	a, err := r.newAttempt(ctx, claim) // first, so that a missing master key is nobody's failure
+	if err != nil {
+		return 0, err
+	}
 	// Liveness was counted when its first step was revealed.
 	if err := r.site.Store.Write(ctx, func(tx *store.Tx) error { return claim.charge(tx, factors&^policy.Expression) }); err != nil {
 		return 0, err
 	}
-	a := r.newAttempt(ctx, claim)
 	for _, check := range checks {
 		if err := check(a); err != nil {
 			return 0, err
 		}
 	}
 	// A session has either a secret or traits that met the full threshold, so what it adds needs only its gate.
-	err := a.judgeTraits(r.engine, factors&policy.Secrets != 0 || claim.Proved != 0)
+	err = a.judgeTraits(r.engine, factors&policy.Secrets != 0 || claim.Proved != 0)
 	return a.passed, err
 }
 
-func (r *Registry) newAttempt(ctx context.Context, claim Claim) *Attempt {
+func (r *Registry) newAttempt(ctx context.Context, claim Claim) (*Attempt, error) {
+	reader := r.site.Store.Read(ctx)
+	key, err := r.site.Vault.UserKey(reader, claim.User.Name)
 	return &Attempt{
-		Claim: claim, ctx: ctx, site: r.site,
+		Claim: claim, ctx: ctx, site: r.site, locker: locker{reader: reader, user: claim.User.Name, key: key},
 		probes: map[biometric.Trait]biometric.Template{}, enrolled: map[biometric.Trait][]biometric.Template{},
-	}
+	}, err
 }
 
 func given(samples map[policy.Set][]Sample) (factors policy.Set) {

@@ -20,12 +20,6 @@ type locker struct {
 	key    vault.Key
 }
 
-func (a *Attempt) locker() (locker, error) {
-	r := a.site.Store.Read(a.ctx)
-	key, err := a.site.Vault.UserKey(r, a.User.Name)
-	return locker{reader: r, user: a.User.Name, key: key}, err
-}
-
 func samplesPlace(user, factor string) string { return "the " + factor + " samples of user " + user }
 
 func cachePlace(row store.Factor) string { return "the " + row.Name + " cache of user " + row.User }
@@ -39,11 +33,7 @@ func (l locker) samples(f policy.Set) ([][]byte, error) {
 }
 
 // secret returns the only sample of a password or a code.
-func (a *Attempt) secret(f policy.Set) ([]byte, error) {
-	l, err := a.locker()
-	if err != nil {
-		return nil, err
-	}
+func (l locker) secret(f policy.Set) ([]byte, error) {
 	samples, err := l.samples(f)
 	if err != nil {
 		return nil, err

@@ -37,7 +37,7 @@ func (o otp) Present(sample Sample) (Check, error) {
 		return nil, err
 	}
 	return func(a *Attempt) error {
-		secret, err := a.secret(policy.OTP)
+		secret, err := a.locker.secret(policy.OTP)
 		if err != nil {
 			return err
 		}

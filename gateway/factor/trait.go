@@ -91,10 +91,7 @@ func (a *Attempt) judgeTraits(engine *biometric.Engine, gatesOnly bool) error {
 
 // templates returns the user's templates, first rebuilding them if the extractor has changed.
 func (t trait) templates(a *Attempt) ([]biometric.Template, error) {
-	l, err := a.locker()
-	if err != nil {
-		return nil, err
-	}
+	l := a.locker
 	row, err := l.reader.Factor(l.user, t.factor.String())
 	if err != nil {
 		return nil, err

@@ -64,6 +64,7 @@ func (m *Manager) Cached() int {
 }
 
 // Identify returns the session of a request for a canonical host, or ErrNone or ErrUnavailable.
+// ErrSuspended alone comes with the session, which is good only for signing out.
 func (m *Manager) Identify(r *http.Request, host string, client netip.Addr) (*Session, error) {
 	cfg := m.cfg.Load()
 	token, tokenHost := bearerToken(r.Header), ""
@@ -92,7 +93,7 @@ func (m *Manager) Identify(r *http.Request, host string, client netip.Addr) (*Se
 		return nil, ErrNone
 	}
 	if now.Before(s.suspendedUntil) {
-		return nil, ErrSuspended
+		return s, ErrSuspended
 	}
 	s.Touch(now)
 	return s, nil

@@ -1,6 +1,7 @@
 package signin
 
 import (
+	"errors"
 	"time"
 
 	"github.com/skip2/go-qrcode"
@@ -9,6 +10,7 @@ import (
 	"github.com/sallyport-gateway/sallyport/gateway/policy"
 	"github.com/sallyport-gateway/sallyport/gateway/protocol"
 	"github.com/sallyport-gateway/sallyport/gateway/session"
+	"github.com/sallyport-gateway/sallyport/internal/store"
 )
 
 const (
@@ -66,10 +68,10 @@ func (c *call) account() (any, error) {
 	return account, nil
 }
 
-// signOut needs no fresh sign-in: it only closes things.
+// signOut only closes things, so the session may be stale or suspended.
 func (c *call) signOut() (any, error) {
 	s, err := c.session()
-	if err != nil {
+	if err != nil && !errors.Is(err, session.ErrSuspended) {
 		return nil, err
 	}
 	var request protocol.SignOut
@@ -124,7 +126,10 @@ func (c *call) deleteBiometrics() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := c.actor(s).DeleteBiometrics(c.within(requestTimeout), s.User); err != nil {
+	err = c.actor(s).DeleteBiometrics(c.within(requestTimeout), s.User)
+	if errors.Is(err, store.ErrPurgeDelayed) {
+		c.Log.Warn("cannot purge deleted samples yet", "error", err)
+	} else if err != nil {
 		return nil, err
 	}
 	session.ClearCookie(c.w, c.cfg)

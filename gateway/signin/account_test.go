@@ -1,6 +1,9 @@
 package signin_test
 
 import (
+	"encoding/json"
+	"errors"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -11,6 +14,7 @@ import (
 	"github.com/sallyport-gateway/sallyport/gateway/manage"
 	"github.com/sallyport-gateway/sallyport/gateway/policy"
 	"github.com/sallyport-gateway/sallyport/gateway/protocol"
+	"github.com/sallyport-gateway/sallyport/internal/store"
 )
 
 func TestAnInviteIsSpentOnlyByAFinishedEnrolment(t *testing.T) {
@@ -134,10 +138,38 @@ func TestASiblingHostCannotUseTheAccountAPI(t *testing.T) {
 	request.Header.Set("Sec-Fetch-Site", "same-site")
 	response, err := v.HTTP.Do(request)
 	check(t, err)
-	response.Body.Close()
-	if response.StatusCode == http.StatusOK || !v.reaches(0) {
-		t.Errorf("status %d, or she was signed out", response.StatusCode)
+	defer response.Body.Close()
+	var refusal protocol.Error
+	check(t, json.NewDecoder(response.Body).Decode(&refusal))
+	// A 403 would count as her failed attempt, so any page could have her address banned.
+	if response.StatusCode != http.StatusBadRequest || refusal.Code != protocol.BadRequest || !v.reaches(0) {
+		t.Errorf("status %d with %q, or she was signed out", response.StatusCode, refusal.Code)
 	}
+}
+
+func TestASuspendedSessionCanSignOut(t *testing.T) {
+	d := newDoor(t, policy.Password)
+	v := d.enrolled("ada", policy.Password)
+	check(t, v.signIn(policy.Password, 0))
+	account, err := v.Account(t.Context())
+	check(t, err)
+	id, db := account.Sessions[0].ID, d.admin.Site.Store
+	check(t, db.Write(t.Context(), func(tx *store.Tx) error { return tx.SuspendSession(id, tx.Now().Add(time.Minute)) }))
+	wantCode(t, v.post(protocol.InviteDevicePath, struct{}{}), protocol.NoSession)
+	check(t, v.post(protocol.SignOutPath, protocol.SignOut{}))
+	if _, err := db.Read(t.Context()).Session(id); !errors.Is(err, store.ErrNotFound) {
+		t.Errorf("the session will work again when its suspension ends: %v", err)
+	}
+}
+
+func TestDeletingBiometricsSucceedsDuringABackup(t *testing.T) {
+	d := newDoor(t, policy.Password)
+	v := d.enrolled("ada", policy.Password)
+	check(t, v.signIn(policy.Password, 0))
+	check(t, d.admin.Site.Store.Dump(t.Context(), io.Discard, func(r store.Reader) error {
+		_, err := r.User("ada") // the first read fixes the backup's moment
+		return errors.Join(err, v.post(protocol.DeleteBiometricsPath, struct{}{}))
+	}))
 }
 
 func TestATerminalGetsATokenOnlyFromAFreshApproval(t *testing.T) {

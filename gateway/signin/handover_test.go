@@ -35,6 +35,19 @@ func TestReturnTargets(t *testing.T) {
 	}
 }
 
+// Go lowers U+0130 to a plain i, but to a browser it makes another domain, which would be handed the code.
+func TestALookAlikeHostGetsNoCode(t *testing.T) {
+	d := newDoor(t, policy.Password)
+	d.cfg.Routes[0].Host = "wiki.localhost"
+	v := d.enrolled("ada", policy.Password)
+	check(t, v.signIn(policy.Password, 0))
+	for host, handed := range map[string]bool{"wiki.localhost": true, "WIKI.localhost": true, "w\u0130ki.localhost": false, "w%C4%B0ki.localhost": false} {
+		if next, _ := v.step(v.Origin + "/?route=r0&rd=" + url.QueryEscape("http://"+host+"/")); strings.Contains(next, "code=") != handed {
+			t.Errorf("%s led to %s", host, next)
+		}
+	}
+}
+
 func TestTabsFinishInAnyOrderAndCookiesStaySmall(t *testing.T) {
 	d := newDoor(t, policy.Password, policy.Password)
 	v := d.enrolled("ada", policy.Password)

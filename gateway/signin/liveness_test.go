@@ -1,6 +1,7 @@
 package signin_test
 
 import (
+	"net/http"
 	"testing"
 	"time"
 
@@ -28,12 +29,17 @@ func (v *device) startLiveness() (step protocol.LivenessStep, err error) {
 	return step, err
 }
 
-func (v *device) answer(step protocol.LivenessStep, perform performer) (next protocol.LivenessStep, err error) {
+func (v *device) frame(step protocol.LivenessStep, perform performer) (protocol.Statement, []protocol.Upload) {
 	person, expression := perform(step)
 	mood := map[string]faces.Mood{"neutral": faces.Neutral, "happy": faces.Happy, "surprised": faces.Surprised}[expression]
 	frame, err := client.ImageUpload(policy.Face, faces.Draw(uint64(person), 0, mood).Image)
 	check(v.door.t, err)
-	err = v.Submit(v.door.t.Context(), protocol.Statement{Action: protocol.ActionLivenessStep, Ticket: step.Ticket}, []protocol.Upload{frame}, &next)
+	return protocol.Statement{Action: protocol.ActionLivenessStep, Ticket: step.Ticket}, []protocol.Upload{frame}
+}
+
+func (v *device) answer(step protocol.LivenessStep, perform performer) (next protocol.LivenessStep, err error) {
+	statement, uploads := v.frame(step, perform)
+	err = v.Submit(v.door.t.Context(), statement, uploads, &next)
 	return next, err
 }
 
@@ -92,4 +98,12 @@ func TestAddingTheFacePackTurnsOnLiveness(t *testing.T) {
 		t.Error("a passed challenge did not open the route")
 	}
 	wantCode(t, signIn(ticket), protocol.Refused)
+
+	timely, err := v.startLiveness()
+	check(t, err)
+	finish := v.stall(v.frame(timely, honest))
+	d.wait(time.Duration(timely.Seconds+1) * time.Second)
+	if status := finish(); status != http.StatusOK {
+		t.Errorf("a frame that was signed in time, and slow to upload, got %d", status)
+	}
 }

@@ -26,11 +26,11 @@ const (
 type load struct {
 	memory *semaphore.Weighted
 	cores  *semaphore.Weighted
-	// complaints limits what strangers can add to the logs.
-	complaints *rate.Limiter
+	// complaints limits what strangers can add to the logs, and lockouts what a locked key or invite can.
+	complaints, lockouts *rate.Limiter
 
 	mu        sync.Mutex
-	busyUsers map[string]chan struct{}
+	turns     map[queue]chan struct{}
 	seed      maphash.Seed
 	terminals [sourceBuckets]*rate.Limiter
 }
@@ -40,7 +40,8 @@ func newLoad() *load {
 		memory:     semaphore.NewWeighted(imageMemory),
 		cores:      semaphore.NewWeighted(int64(min(max(runtime.GOMAXPROCS(0)/2, 1), 8))),
 		complaints: rate.NewLimiter(rate.Every(2*time.Second), 30),
-		busyUsers:  map[string]chan struct{}{},
+		lockouts:   rate.NewLimiter(rate.Every(2*time.Second), 30),
+		turns:      map[queue]chan struct{}{},
 		seed:       maphash.MakeSeed(),
 	}
 }
@@ -51,21 +52,27 @@ func errBusy() error {
 	return busy
 }
 
-// takeTurn lets one of a user's submissions run at a time, so that nobody holds more than one place.
-func (l *load) takeTurn(ctx context.Context, user string) (release func(), err error) {
+// queue is a user's devices, or apart from them the holders of their invites, who must not keep them waiting.
+type queue struct {
+	user    string
+	invited bool
+}
+
+// takeTurn lets one of a queue's submissions run at a time, so that nobody takes every place.
+func (l *load) takeTurn(ctx context.Context, q queue) (release func(), err error) {
 	ctx, cancel := context.WithTimeout(ctx, maxWait)
 	defer cancel()
 	for {
 		l.mu.Lock()
-		other := l.busyUsers[user]
+		other := l.turns[q]
 		if other == nil {
 			done := make(chan struct{})
-			l.busyUsers[user] = done
+			l.turns[q] = done
 			l.mu.Unlock()
 			return func() {
 				l.mu.Lock()
 				defer l.mu.Unlock()
-				delete(l.busyUsers, user)
+				delete(l.turns, q)
 				close(done)
 			}, nil
 		}

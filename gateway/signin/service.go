@@ -92,7 +92,12 @@ func New(options Options, cfg *config.Config, engine *biometric.Engine) *Service
 	mux.HandleFunc("GET "+protocol.SignInPage+"{$}", func(w http.ResponseWriter, r *http.Request) { s.newCall(w, r).signInPage() })
 	mux.HandleFunc("GET /", servePage)
 	// Routes' hosts are often siblings of this one, which SameSite cookies do not keep out.
-	s.handler = http.NewCrossOriginProtection().Handler(mux)
+	origins := http.NewCrossOriginProtection()
+	origins.SetDenyHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Not a 403, which the first door would hold against the visitor of the page that sent this.
+		s.newCall(w, r).reply(nil, protocol.Errorf(protocol.BadRequest, "a browser may call this only from the sign-in host's own pages"))
+	}))
+	s.handler = origins.Handler(mux)
 	return s
 }
 
@@ -134,10 +139,10 @@ func (c *call) entry(event, user, detail string) store.Entry {
 	return store.Entry{Event: event, User: user, Actor: user, Address: c.client.String(), Detail: detail}
 }
 
-// session returns the caller's session. A machine's token is none here.
+// session returns the caller's session, as Identify does. A machine's token is none here.
 func (c *call) session() (*session.Session, error) {
 	s, err := c.Sessions.Identify(c.r, c.cfg.SignInHost(), c.client)
-	if err == nil && s.IsService() {
+	if s != nil && s.IsService() {
 		return nil, session.ErrNone
 	}
 	return s, err

@@ -54,6 +54,9 @@ func (st standing) checkComplete(given, proved policy.Set) error {
 
 // verify compares the samples with the user's, and returns nil only if every one passed.
 func (s *submission) verify() error {
+	if len(s.Samples) != s.Factors.Len() {
+		return protocol.Errorf(protocol.BadRequest, "give one sample of each factor")
+	}
 	if err := s.claim.MayTry(s.read(), s.Factors&^policy.Expression); err != nil {
 		return err
 	}
@@ -140,7 +143,7 @@ func (s *submission) livenessStep() (step any, err error) {
 		return nil, protocol.Errorf(protocol.BadRequest, "a liveness step takes one sample of the face")
 	}
 	err = s.withSamples(func(given samples) error {
-		step, err = s.factors.AnswerLiveness(s.within(requestTimeout), s.claim, s.Ticket, given[policy.Face][0])
+		step, err = s.factors.AnswerLiveness(s.within(requestTimeout), s.claim, s.Ticket, given[policy.Face][0], s.arrived)
 		return err
 	})
 	return step, err

@@ -3,8 +3,12 @@ package signin
 import (
 	"errors"
 	"io"
+	"slices"
 	"time"
 
+	"golang.org/x/time/rate"
+
+	"github.com/sallyport-gateway/sallyport/features/imaging"
 	"github.com/sallyport-gateway/sallyport/gateway/factor"
 	"github.com/sallyport-gateway/sallyport/gateway/policy"
 	"github.com/sallyport-gateway/sallyport/gateway/protocol"
@@ -21,8 +25,10 @@ const slowestUpload = 64 << 10
 type submission struct {
 	*call
 	*protocol.Submission
-	claim  factor.Claim
-	invite *store.Invite
+	// arrived is when the statement came, whose hashes fix the samples however long they then take.
+	arrived time.Time
+	claim   factor.Claim
+	invite  *store.Invite
 	// current is the session that this device already has here, if any.
 	current *session.Session
 }
@@ -35,7 +41,7 @@ func (c *call) submit() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &submission{call: c, Submission: signed}
+	s := &submission{call: c, Submission: signed, arrived: c.Site.Store.Now()}
 	reply, err := s.run()
 	c.counts.add(signed.Action, err)
 	if problem, ok := errors.AsType[*protocol.Error](err); ok {
@@ -77,7 +83,7 @@ func (s *submission) run() (any, error) {
 	if err := s.spendChallenge(s.Challenge); err != nil {
 		return nil, err
 	}
-	release, err := s.load.takeTurn(s.ctx, s.claim.User.Name)
+	release, err := s.load.takeTurn(s.ctx, queue{s.claim.User.Name, s.invite != nil})
 	if err != nil {
 		return nil, err
 	}
@@ -152,7 +158,7 @@ func (s *submission) withSamples(work func(samples) error) error {
 		f, sample := policy.Of(declared.Factor), factor.Sample{}
 		if !policy.Traits.Covers(f) {
 			sample.Text = string(parts[0])
-		} else if sample.Image, err = shares.Join(parts); err != nil {
+		} else if sample.Image, err = rebuild(parts); err != nil {
 			return protocol.Errorf(protocol.BadRequest, "the shares of the %s: %v", f, err)
 		}
 		given[f] = append(given[f], sample)
@@ -167,16 +173,29 @@ func (s *submission) withSamples(work func(samples) error) error {
 	return work(given)
 }
 
+// rebuild refuses shares that are smaller than their image, since memory was set aside by their size.
+func rebuild(parts [][]byte) (*imaging.Image, error) {
+	img, err := shares.Join(parts)
+	if err == nil && slices.ContainsFunc(parts, func(part []byte) bool { return len(part) < len(img.Pix) }) {
+		return nil, errors.New("they compress, so they are not random noise")
+	}
+	return img, err
+}
+
 // noteRefusal records the refusals that never reach the matcher. Anyone can cause them, so they are rationed.
 func (s *submission) noteRefusal(problem *protocol.Error) {
+	var ration *rate.Limiter
 	switch problem.Code {
-	case protocol.BadChallenge, protocol.BadSignature, protocol.UnknownDevice, protocol.InviteExpired, protocol.Locked, protocol.Disabled:
-		if !s.load.complaints.Allow() {
-			return
-		}
-		s.Log.Info("refused", "reason", problem.Code, "user", s.claim.User.Name, "client", s.client)
-		if err := s.write(func(tx *store.Tx) error { return tx.Audit(s.entry("refused", s.claim.User.Name, string(problem.Code))) }); err != nil {
-			s.Log.Error("cannot write the audit log", "error", err)
-		}
+	case protocol.BadChallenge, protocol.BadSignature, protocol.UnknownDevice, protocol.InviteExpired:
+		ration = s.load.complaints
+	case protocol.Locked, protocol.Disabled:
+		ration = s.load.lockouts
+	}
+	if ration == nil || !ration.Allow() {
+		return
+	}
+	s.Log.Info("refused", "reason", problem.Code, "user", s.claim.User.Name, "client", s.client)
+	if err := s.write(func(tx *store.Tx) error { return tx.Audit(s.entry("refused", s.claim.User.Name, string(problem.Code))) }); err != nil {
+		s.Log.Error("cannot write the audit log", "error", err)
 	}
 }
