@@ -32,7 +32,6 @@ func (r *Run) Plot(chart Plot) {
 	p := plot.New()
 	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = chart.Title, chart.XLabel, chart.YLabel
 	p.Add(plotter.NewGrid())
-	rising := 0.0
 	for i, series := range chart.Series {
 		points := make(plotter.XYs, len(series.Y))
 		for j, y := range series.Y {
@@ -48,11 +47,9 @@ func (r *Run) Plot(chart Plot) {
 		line.Color, line.Dashes, line.Width = plotutil.DarkColors[i%len(plotutil.DarkColors)], plotutil.Dashes(i), vg.Points(1.5)
 		p.Add(line)
 		p.Legend.Add(series.Name, line)
-		if n := len(points); n > 0 {
-			rising += points[n-1].Y - points[0].Y
-		}
 	}
-	p.Legend.Top = rising < 0 // the corner that the lines leave free
+	p.Legend.Top, p.Legend.Padding, p.Title.Padding = true, vg.Points(2), vg.Points(6)
+	p.Y.Max += 0.08 * float64(len(chart.Series)) * (p.Y.Max - p.Y.Min) // room for the legend above the lines
 	r.fail(p.Save(7*vg.Inch, 4*vg.Inch, filepath.Join(r.Out, chart.Name+".png")))
 	r.Note("![%s](%s.png)", chart.Title, chart.Name)
 }

@@ -1,4 +1,4 @@
-// Package hybridface reproduces the hybrid face authentication of the fifth paper: 77 plain features, selected by
+// Package hybridface reproduces a hybrid face authentication for mobile banking: 77 plain features, selected by
 // a genetic algorithm and grouped by fuzzy k-means, go to an ANN, an ANFIS and a decision tree; the wild horse optimiser
 // weights their inputs, and a Takagi-Sugeno system joins their answers.
 package hybridface
@@ -26,8 +26,8 @@ func Study() studies.Study {
 	return studies.Study{
 		Name:  "hybrid-face",
 		Short: "Face authentication by ANN, ANFIS and decision tree, tuned by a genetic algorithm and wild horses",
-		Long: `The small size takes up to 30 people, and the paper size up to the paper's 55. Both take up to 15 images of each,
-and run the paper's 300 generations and 50 iterations of 10 horses.`,
+		Long: `The small and paper sizes are the same: up to 55 people with up to 15 images each, 300 generations,
+and 50 iterations of 10 horses. Two variants beside the published method show what limits it.`,
 		Inputs: []studies.Input{{Flag: "faces", Usage: "a folder of <subject>/<sample> face images, at least 5 of each person"}},
 		Run:    run,
 	}
@@ -49,16 +49,20 @@ func run(ctx context.Context, r *studies.Run) error {
 		return err
 	}
 	effort := effort{generations: studies.Pick(r, 10, 300, 300), iterations: studies.Pick(r, 5, 50, 50)}
-	selectors := []selector{{"as published", byPolynomial}, {"selected for separation", bySeparation}}
-	outcomes, gateway := make([]outcome, len(selectors)), new(tally)
-	step := r.Stage("training", rotations*len(selectors))
+	variants := []variant{
+		{"as published", byPolynomial, true},
+		{"selected for separation", bySeparation, true},
+		{"selected for separation, not grouped", bySeparation, false},
+	}
+	outcomes, gateway := make([]outcome, len(variants)), new(tally)
+	step := r.Stage("training", rotations*len(variants))
 	for rotation := range rotations {
 		parts := divide(people, rotation)
 		if len(parts.training.rows) < 2*len(parts.enrolled) {
 			return errors.New("--faces: a face was found in too few of the images")
 		}
-		for i, s := range selectors {
-			system, err := fitSystem(ctx, parts, s, effort, r.Rand(uint64(rotation)))
+		for i, v := range variants {
+			system, err := fitSystem(ctx, parts, v, effort, r.Rand(uint64(rotation)))
 			if err != nil {
 				return err
 			}
@@ -69,12 +73,12 @@ func run(ctx context.Context, r *studies.Run) error {
 			return err
 		}
 	}
-	report(r, selectors, outcomes, gateway)
+	report(r, variants, outcomes, gateway)
 	return nil
 }
 
 func load(ctx context.Context, r *studies.Run, engine *biometric.Engine) ([][]photo, error) {
-	limit := studies.Pick(r, rotations, 30, paperPeople)
+	limit := studies.Pick(r, rotations, paperPeople, paperPeople)
 	db, err := r.Subjects("faces", biometric.Face, limit, rotations)
 	if err != nil {
 		return nil, err

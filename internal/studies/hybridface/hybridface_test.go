@@ -75,7 +75,7 @@ func blobs(rng *rand.Rand, people, each, informative, width int) (l labelled) {
 }
 
 func TestSelectionKeepsTheInformativeFeatures(t *testing.T) {
-	for _, s := range []selector{{"polynomial", byPolynomial}, {"separation", bySeparation}} {
+	for _, s := range []variant{{name: "polynomial", choose: byPolynomial}, {name: "separation", choose: bySeparation}} {
 		chosen := s.choose(blobs(newRand(), 4, 10, 10, featureCount), 4, 100, newRand())
 		if slices.Sort(chosen); len(chosen) != selectedCount || chosen[9] != 9 {
 			t.Errorf("%s chose %v", s.name, chosen)

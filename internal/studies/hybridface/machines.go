@@ -24,7 +24,7 @@ var (
 )
 
 func fitTree(training labelled, people int, _ *rand.Rand) (machine, error) {
-	t, err := tree.Fit(training.rows, training.labels, people)
+	t, err := tree.Fit(training.rows, training.labels, people, tree.Entropy)
 	return func(row []float32) []float32 {
 		scores := make([]float32, people)
 		scores[t.Predict(row)] = 1

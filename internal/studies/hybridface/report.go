@@ -57,7 +57,7 @@ func (t *tally) row(name string, threshold float64) []any {
 
 func share(n, of int) studies.Percent { return studies.Percent(float64(n) / float64(max(of, 1))) }
 
-// outcome is how one way of selecting features did over all rotations.
+// outcome is how one variant did over all rotations.
 type outcome struct {
 	tally
 	machines [machineCount]struct {
@@ -118,17 +118,19 @@ func askGateway(d *division, t *tally) error {
 	return nil
 }
 
-func report(r *studies.Run, selectors []selector, outcomes []outcome, gateway *tally) {
+func report(r *studies.Run, variants []variant, outcomes []outcome, gateway *tally) {
 	machines := studies.NewTable("machines", "Each machine alone: test images named rightly, %", "Machine", "Features", "Unweighted", "Weighted by the horses")
 	decisions := studies.NewTable("decisions", "Every test image claims every enrolled person, %",
 		"System", "Named rightly", "Accuracy", "TAR", "FRR", "FAR", "EER", "FAR, strangers", "EER, strangers")
 	chart := studies.Plot{Name: "horses", Title: "The wild horse optimiser, in the last rotation", XLabel: "iteration", YLabel: "error on known images, %"}
 	for i, o := range outcomes {
-		decisions.Row(o.row("Hybrid, "+selectors[i].name, acceptAbove)...)
+		decisions.Row(o.row("Hybrid, "+variants[i].name, acceptAbove)...)
 		for m, result := range o.machines {
-			name := machineNames[m] + ", " + selectors[i].name
+			name := machineNames[m] + ", " + variants[i].name
 			machines.Row(name, float64(result.features)/rotations, share(result.before, len(o.genuine)), share(result.after, len(o.genuine)))
-			chart.Series = append(chart.Series, studies.Series{Name: name, Y: result.history})
+			if i == 0 {
+				chart.Series = append(chart.Series, studies.Series{Name: name, Y: result.history})
+			}
 		}
 	}
 	decisions.Row(gateway.row("The gateway's face gate", float64(biometric.EvidenceAt(biometric.GateRate)))...)

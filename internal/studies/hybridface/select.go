@@ -11,10 +11,21 @@ import (
 
 const selectedCount = 30
 
-// selector chooses selectedCount of the standardised features with the genetic algorithm.
-type selector struct {
-	name   string
+// variant is one way to give the machines their features.
+type variant struct {
+	name string
+	// choose picks selectedCount of the standardised features with the genetic algorithm.
 	choose func(training labelled, people, generations int, rng *rand.Rand) []int
+	// grouped gives each machine one cluster of those, and not all of them.
+	grouped bool
+}
+
+func (v variant) assign(training labelled, people, generations int, rng *rand.Rand) [][]int {
+	chosen := v.choose(training, people, generations, rng)
+	if v.grouped {
+		return group(training.rows, chosen, rng)
+	}
+	return slices.Repeat([][]int{chosen}, machineCount)
 }
 
 func lowest(values []float64, n int) []int {

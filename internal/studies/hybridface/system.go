@@ -50,7 +50,7 @@ func (s *system) standardize(row []float32) []float32 {
 	return row
 }
 
-func fitSystem(ctx context.Context, d *division, choice selector, effort effort, rng *rand.Rand) (*system, error) {
+func fitSystem(ctx context.Context, d *division, v variant, effort effort, rng *rand.Rand) (*system, error) {
 	s, people := new(system), len(d.enrolled)
 	for f := range featureCount {
 		var column []float64
@@ -66,7 +66,7 @@ func fitSystem(ctx context.Context, d *division, choice selector, effort effort,
 	}
 	training := labelled{known.rows[:len(d.training.rows)], d.training.labels}
 
-	for m, features := range group(training.rows, choice.choose(training, people, effort.generations, rng), rng) {
+	for m, features := range v.assign(training, people, effort.generations, rng) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}

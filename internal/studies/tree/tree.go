@@ -9,11 +9,20 @@ import (
 	"github.com/sjwhitworth/golearn/trees"
 )
 
-// Tree is a CART classifier, split by entropy and grown in full.
+// Criterion is what a split lowers.
+type Criterion string
+
+// The criteria: CART's own, and that of C4.5.
+const (
+	Gini    Criterion = "gini"
+	Entropy Criterion = "entropy"
+)
+
+// Tree is a CART classifier, grown in full.
 type Tree struct{ cart *trees.CARTDecisionTreeClassifier }
 
 // Fit grows a tree on rows whose labels run from 0 to classes-1.
-func Fit(rows [][]float32, labels []int, classes int) (*Tree, error) {
+func Fit(rows [][]float32, labels []int, classes int, criterion Criterion) (*Tree, error) {
 	if len(rows) == 0 {
 		return nil, errors.New("a tree needs rows to grow on")
 	}
@@ -25,7 +34,7 @@ func Fit(rows [][]float32, labels []int, classes int) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Tree{trees.NewDecisionTreeClassifier("entropy", -1, all)}
+	t := &Tree{trees.NewDecisionTreeClassifier(string(criterion), -1, all)}
 	return t, t.cart.Fit(grid)
 }
 

@@ -37,7 +37,7 @@ type method struct {
 func methods() []method {
 	return []method{
 		{"Decision tree", 91, func(_ context.Context, l lesson) (func([]float32) int, error) {
-			t, err := tree.Fit(l.rows, l.labels, l.people)
+			t, err := tree.Fit(l.rows, l.labels, l.people, tree.Gini)
 			return t.Predict, err
 		}},
 		{"K nearest neighbours", 92.6, func(_ context.Context, l lesson) (func([]float32) int, error) { return l.nearest, nil }},

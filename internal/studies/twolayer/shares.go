@@ -76,7 +76,7 @@ func views() []view {
 		{"The paper's planes, all shares", func(trait biometric.Trait, img *imaging.Image) (*imaging.Image, error) {
 			return stretch(papersPlanes(trait, img), img), nil
 		}},
-		{"One of the paper's shares", func(trait biometric.Trait, img *imaging.Image) (*imaging.Image, error) {
+		{"The paper's odd-row share", func(trait biometric.Trait, img *imaging.Image) (*imaging.Image, error) {
 			return stretch(oddEven(papersPlanes(trait, img))[0], img), nil
 		}},
 		{"One of Sallyport's shares", func(_ biometric.Trait, img *imaging.Image) (*imaging.Image, error) {
@@ -123,7 +123,7 @@ func leak(ctx context.Context, r *studies.Run, c *cast) error {
 	r.Add(table)
 	sheet, err := drawViews(r.Seed)
 	if err == nil {
-		r.Picture("shares", "A generated person: the images, the paper's planes, one of the paper's shares, and one of Sallyport's", sheet)
+		r.Picture("shares", "A generated person: the images, the paper's planes, its odd-row share, and one of Sallyport's", sheet)
 	}
 	return err
 }

@@ -24,7 +24,7 @@ func TestTheStudyRunsOnGeneratedData(t *testing.T) {
 		{"classifiers", "I-RNN-BiLSTM", "3 people, gateway's features", 90, 100},
 		{"gateway", "Own name", "Accepted %", 60, 100},
 		{"gateway", "Another's name", "Accepted", 0, 0},
-		{"shares", "One of the paper's shares", "face", 60, 100},
+		{"shares", "The paper's odd-row share", "face", 60, 100},
 		{"shares", "One of Sallyport's shares", "face", 0, 0},
 	} {
 		if got, err := run.Number(want.table, want.row, want.column); err != nil || got < want.low || got > want.high {
