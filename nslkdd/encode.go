@@ -30,16 +30,16 @@ func (f Feature) step() int {
 // ramps is how many inputs a number has. Each rises from 0 to 1 over its own part of the number's logarithmic range,
 // so the network can tell 1,032 bytes from 1,480 without huge weights.
 func (f Feature) ramps() (n int, top float64) {
-	switch {
-	case f == SrcBytes || f == DstBytes:
+	switch f {
+	case SrcBytes, DstBytes:
 		return 16, 1e7
-	case f == Duration:
+	case Duration:
 		return 3, 6e4
-	case f == Count || f == SrvCount:
+	case Count, SrvCount:
 		return 2, 511
-	case f == DstHostCount || f == DstHostSrvCount:
+	case DstHostCount, DstHostSrvCount:
 		return 2, 255
-	case f == Hot || f == NumCompromised || f == NumRoot || f == NumFileCreations:
+	case Hot, NumCompromised, NumRoot, NumFileCreations:
 		return 1, 30
 	}
 	return 1, 2

@@ -57,7 +57,7 @@ func Fit(ctx context.Context, model *bilstm.Model, examples []Example, options O
 	if err != nil {
 		return err
 	}
-	defer graph.machine.Close()
+	defer graph.close()
 	run := &fitting{Options: options, model: model, graph: graph, rng: rand.New(rand.NewPCG(options.Seed, 0xf17))}
 	best := Best{N: options.KeepBest}
 	for number := 1; number <= options.Epochs; number++ {

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
+	"weak"
 
 	"github.com/sallyport-gateway/sallyport/bilstm"
 	"github.com/sallyport-gateway/sallyport/internal/vec"
@@ -98,6 +100,16 @@ func TestFitEndsOnTheMeanOfTheBestEpochs(t *testing.T) {
 		if want := (seen[0][i] + seen[2][i]) / 2; math.Abs(float64(w-want)) > 1e-6 {
 			t.Fatalf("weight %d is %g, want %g", i, w, want)
 		}
+	}
+}
+
+func TestFitLetsGoOfItsExamples(t *testing.T) {
+	sequence := make([]float32, 64)
+	held := weak.Make(&sequence[0])
+	fitted(t, []Example{{Sequence: sequence}}, Options{Epochs: 1})
+	runtime.GC()
+	if held.Value() != nil {
+		t.Error("an example is still reachable")
 	}
 }
 

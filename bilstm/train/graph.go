@@ -76,3 +76,9 @@ func (g *graph) run(batch []*Example, unit, smoothing float32) (loss float64, gr
 	}
 	return float64(g.loss.Data().(float32)), g.network.gradient.Float32s(), nil
 }
+
+// close lets go of the examples and the pass. The graph itself outlives it, since gorgonia never frees a machine.
+func (g *graph) close() {
+	g.machine.Close()
+	*g.network = networkOp{}
+}

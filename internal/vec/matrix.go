@@ -129,8 +129,8 @@ func (k Kernels) product(c, a, b *Matrix, start []float32, startStride int) {
 	for row := 0; row < m; row += blockRows {
 		rows := min(blockRows, m-row)
 		for from := 0; from < depth; from += blockDepth {
-			for col, cols := 0, 0; col < n; col += cols {
-				cols = k.panelWidth(rows, n-col)
+			for col := 0; col < n; {
+				cols := k.panelWidth(rows, n-col)
 				out := c.Data[row*c.RowStride+col:]
 				first, firstStride := zeros[:], 0
 				if from > 0 {
@@ -148,6 +148,7 @@ func (k Kernels) product(c, a, b *Matrix, start []float32, startStride int) {
 				default:
 					gemmPortable(out, left, right, first, rows, cols, deep, c.RowStride, a.RowStride, a.ColStride, b.RowStride, firstStride)
 				}
+				col += cols
 			}
 		}
 	}
@@ -166,25 +167,33 @@ func (k Kernels) panelWidth(rows, remaining int) int {
 }
 
 func gemmPortable(c, a, b, start []float32, m, n, k, cRow, aRow, aCol, bRow, startRow int) {
+	var gathered [blockDepth]float32
+	left := gathered[:k]
 	for r := range m {
+		for i := range left {
+			left[i] = a[r*aRow+i*aCol]
+		}
 		out, first := c[r*cRow:][:n], start[r*startRow:][:n]
 		col := 0
-		for ; col+8 <= n; col += 8 {
-			s := (*[8]float32)(first[col:])
-			s0, s1, s2, s3, s4, s5, s6, s7 := s[0], s[1], s[2], s[3], s[4], s[5], s[6], s[7]
-			for left, right, i := r*aRow, col, 0; i < k; left, right, i = left+aCol, right+bRow, i+1 {
-				x, w := a[left], (*[8]float32)(b[right:right+8:right+8])
-				s0, s1, s2, s3 = s0+x*w[0], s1+x*w[1], s2+x*w[2], s3+x*w[3]
-				s4, s5, s6, s7 = s4+x*w[4], s5+x*w[5], s6+x*w[6], s7+x*w[7]
-			}
-			*(*[8]float32)(out[col:]) = [8]float32{s0, s1, s2, s3, s4, s5, s6, s7}
+		for ; col+4 <= n; col += 4 {
+			fourSums((*[4]float32)(out[col:]), (*[4]float32)(first[col:]), left, b[col:], bRow)
 		}
 		for ; col < n; col++ {
 			sum := first[col]
-			for i := range k {
-				sum += a[r*aRow+i*aCol] * b[i*bRow+col]
+			for i, x := range left {
+				sum += x * b[i*bRow+col]
 			}
 			out[col] = sum
 		}
 	}
+}
+
+// fourSums keeps only four sums in flight, since with eight the compiler spills some to memory.
+func fourSums(out, start *[4]float32, left, b []float32, bRow int) {
+	s0, s1, s2, s3, at := start[0], start[1], start[2], start[3], 0
+	for _, x := range left {
+		w := b[at : at+4 : at+4]
+		s0, s1, s2, s3, at = s0+x*w[0], s1+x*w[1], s2+x*w[2], s3+x*w[3], at+bRow
+	}
+	out[0], out[1], out[2], out[3] = s0, s1, s2, s3
 }

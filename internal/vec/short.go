@@ -82,12 +82,13 @@ func (s *ShortMultiplier) product(c, a []float32, b *Short, start []float32, sta
 	}
 	s.scales = Resize(s.scales, m)
 	shortenAVX2(&s.rows[0], &s.scales[0], &a[0], m, b.rows, 2*stride, shortLength, b.unit/shortLength, 1e-30)
-	for col, cols := 0, 0; col < n; col += cols {
-		cols = s.kernels.panelWidth(m, n-col)
+	for col := 0; col < n; {
+		cols := s.kernels.panelWidth(m, n-col)
 		if s.kernels == AVX512 {
 			gemmShortAVX512(&c[col], &s.rows[0], &b.pairs[2*col], &start[col], &s.scales[0], m, cols, pairs, 4*n, 2*stride, 4, 4*n, 4*startStride)
 		} else {
 			gemmShortAVX2(&c[col], &s.rows[0], &b.pairs[2*col], &start[col], &s.scales[0], m, cols, pairs, 4*n, 2*stride, 4, 4*n, 4*startStride)
 		}
+		col += cols
 	}
 }

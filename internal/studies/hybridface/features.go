@@ -70,7 +70,8 @@ func measure(colours [3]*imaging.Plane) []float32 {
 		red, green, blue := stat.Mean(pixels(colours[0], box), nil), stat.Mean(pixels(colours[1], box), nil), stat.Mean(pixels(colours[2], box), nil)
 		values := pixels(grey, box)
 		mean, deviation := stat.PopMeanStdDev(values, nil)
-		all = append(all, (red+1)/(red+green+blue+3), (blue+1)/(red+green+blue+3), mean, deviation, stat.Moment(3, values, nil)/math.Pow(deviation+1e-6, 3))
+		skewness := stat.Moment(3, values, nil) / (deviation*deviation*deviation + 1e-12)
+		all = append(all, (red+1)/(red+green+blue+3), (blue+1)/(red+green+blue+3), mean, deviation, skewness)
 		all = append(append(all, cooccurrence(grey, box)...), orientations(grey, box)...)
 	}
 	for _, shape := range shapes {

@@ -19,7 +19,9 @@ const (
 )
 
 // Tree is a CART classifier, grown in full.
-type Tree struct{ cart *trees.CARTDecisionTreeClassifier }
+type Tree struct {
+	cart *trees.CARTDecisionTreeClassifier
+}
 
 // Fit grows a tree on rows whose labels run from 0 to classes-1.
 func Fit(rows [][]float32, labels []int, classes int, criterion Criterion) (*Tree, error) {
