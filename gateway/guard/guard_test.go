@@ -126,8 +126,8 @@ func TestASuspendedServiceIsNamedInTheAuditLog(t *testing.T) {
 	const service = store.ServicePrefix + "backup"
 	s.connect(attacker, "Session: "+service).hunt()
 	s.awaitAlert(attackerNet)
-	if entries, err := s.store.Read(t.Context()).AuditLog(service, 0, 1); err != nil || len(entries) != 1 || entries[0].Event != "suspended" {
-		t.Errorf("got %+v, %v", entries, err)
+	if audit, err := s.store.Read(t.Context()).FindEntries(service, store.Search{Limit: 1}); err != nil || len(audit.Items) != 1 || audit.Items[0].Event != "suspended" {
+		t.Errorf("got %+v, %v", audit.Items, err)
 	}
 }
 

@@ -74,10 +74,6 @@ func (c *call) destination() (route *config.Route, origin, target string) {
 		(u.Scheme != "https" && u.Scheme != c.cfg.SignInURL.Scheme) {
 		return nil, "", ""
 	}
-	// Browsers send hosts in ASCII, and fold other letters by rules of their own.
-	if strings.ContainsFunc(u.Host, func(r rune) bool { return r > unicode.MaxASCII }) {
-		return nil, "", ""
-	}
 	return route, u.Scheme + "://" + u.Host, localTarget(u.RequestURI())
 }
 
