@@ -87,7 +87,9 @@ func parseLabels(r io.Reader) (labels Labels, err error) {
 	known := map[Label]Label{}
 	for {
 		row, err := rows.Read()
-		if errors.Is(err, io.EOF) {
+		if errors.Is(err, io.EOF) && len(labels) == 0 {
+			return nil, errors.New("it has a header but no labels")
+		} else if errors.Is(err, io.EOF) {
 			return labels, nil
 		} else if err != nil {
 			return nil, err

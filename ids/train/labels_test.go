@@ -38,6 +38,7 @@ func TestBadLabelsNameTheCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                  "found no header",
 		"title\nsource,class\n10.0.0,dos\n": `line 3: the source "10.0.0"`,
+		"source,class\n":                    "no labels",
 		"10.0.0.1,evil\n":                   `line 1: the class "evil"`,
 		"10.0.0.1,dos\n10.0.0.2,\n":         `line 2: the class ""`,
 		"10.0.0.1,dos\n10.0.0.1,normal\n":   "normal here but dos on line 1",
