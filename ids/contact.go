@@ -50,7 +50,7 @@ func (d *dialogue) received(n int64, now flow.Time) {
 	if n <= 0 {
 		return
 	}
-	if d.unanswered > 0 && d.spoke != 0 && n <= dripSize && now.Sub(d.spoke) >= dripPause {
+	if d.unanswered > 0 && n <= dripSize && now.Sub(d.spoke) >= dripPause {
 		d.drips++
 	}
 	d.bytesIn, d.unanswered, d.spoke = d.bytesIn+n, d.unanswered+n, now

@@ -264,10 +264,31 @@ func TestHoardingShowsWithoutFurtherTraffic(t *testing.T) {
 	for range 200 {
 		b.open(client)
 	}
-	b.pass(4 * time.Second)
+	b.pass(6 * time.Second)
 	if alert := b.wantOne(ids.Hoarding); !strings.Contains(alert.Explain(), "200 ") {
 		t.Error(alert.Explain())
 	}
+}
+
+func TestABurstThatIsSlowToGetGoingIsNoHoarding(t *testing.T) {
+	b, conns := newBench(t, true), make([]*ids.Conn, 900)
+	for _, phase := range []func(i int){
+		func(i int) { conns[i] = b.open(client) },
+		func(i int) { conns[i].Received(300) },
+		func(i int) { conns[i].Sent(2000) },
+		func(i int) {
+			conns[i].Received(250)
+			conns[i].Requested()
+			b.SignedIn(b.now, conns[i], "robot")
+			conns[i].Sent(300)
+		},
+	} {
+		for i := range conns {
+			phase(i)
+		}
+		b.pass(1400 * time.Millisecond)
+	}
+	b.wantNone()
 }
 
 func TestForgetStartsAfresh(t *testing.T) {

@@ -1,13 +1,18 @@
 package ids
 
 import (
+	"slices"
 	"time"
 
 	"github.com/sallyport-gateway/sallyport/features/flow"
 )
 
 const (
-	heldAfter   = time.Second
+	// A connection's faults count from this age.
+	judgedAfter = time.Second
+	// Merely being there counts only after so long without a byte from the client, since
+	// an overloaded client or gateway takes seconds to get a burst of connections going.
+	heldAfter   = 3 * time.Second
 	openSampled = 96 // of more open connections, this many stand for all
 	// TLS and HTTP/2 leave this much unanswered on a connection that is merely idle.
 	idleChatter = 150
@@ -82,7 +87,7 @@ func (e *encoder) encodeFlow(out []float32, c *contact) {
 	facts[factPackets] = squash(float32(c.packets))
 	facts[factPacketSize] = squash(float32(c.bytesIn) / float32(max(1, c.packets)))
 	// A reply whose request the sensor missed comes from a lower range of ports than it goes to.
-	facts[factLikeReply] = one(!c.Protocol.IsICMP() && (c.SrcPort < 1024 && c.DstPort >= 1024 || c.SrcPort < 10000 && c.DstPort >= 32768))
+	facts[factLikeReply] = one(!c.Protocol.IsICMP() && (c.SrcPort < 1024 && c.DstPort >= 1024 || c.SrcPort < 10000 && c.DstPort >= 10000))
 	if c.Protocol == flow.TCP {
 		flags := c.firstFlags
 		facts[factBareSYN], facts[factACK], facts[factReset] = one(flags == flow.SYN), one(flags&flow.ACK != 0), one(flags&flow.RST != 0)
@@ -109,15 +114,16 @@ func encodeSubject(out []float32, t *track, now flow.Time) {
 	for i := range sampled {
 		c := t.open[i*len(t.open)/sampled]
 		counts[openAll]++
-		if now.Sub(c.start) < heldAfter {
+		if now.Sub(c.start) < judgedAfter {
 			continue
 		}
 		c.refresh(now, true)
 		waiting := c.unanswered > idleChatter || c.unanswered > 0 && c.turns == 0
 		unasked := c.socket && c.requests == 0
-		counts[openHeld]++
-		counts[openSilent] += one(c.bytesIn == 0)
-		counts[openUnasked] += one(unasked)
+		held := now.Sub(max(c.start, c.spoke)) >= heldAfter
+		counts[openHeld] += one(held)
+		counts[openSilent] += one(held && c.bytesIn == 0)
+		counts[openUnasked] += one(held && unasked)
 		counts[openUnfinished] += one(unasked && waiting)
 		counts[openWaiting] += one(waiting)
 		counts[openDripping] += one(c.drips > 0)
@@ -135,4 +141,21 @@ func one(condition bool) float32 {
 		return 1
 	}
 	return 0
+}
+
+// AsSockets rewrites a look at connections on the wire into what a gateway would have made of them,
+// as far as packets tell: it takes each answered message for a request.
+func AsSockets(steps []float32) {
+	for step := range slices.Chunk(steps, InputCount) {
+		step[inSocket] = 1
+		step[inFlow+factRequests], step[inOpen+openUnasked] = step[inFlow+factTurns], step[inOpen+openSilent]
+		// A socket is open or closed, and does not say who reset it.
+		if step[inFlag+int(flow.S1)] == 0 {
+			clear(step[inFlag:inSrcBytes])
+			step[inFlag+int(flow.SF)] = 1
+		}
+		for _, rate := range [...]int{flow.RerrorRate, flow.SrvRerrorRate, flow.DstHostRerrorRate, flow.DstHostSrvRerrorRate} {
+			step[inWindow+rate-flow.Count] = 0
+		}
+	}
 }

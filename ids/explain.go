@@ -88,12 +88,22 @@ func statements(t *track, look *Look) []reason {
 
 // tallyStatements speaks of each tally once, over the shortest horizon that holds most of it.
 func tallyStatements(t *track) (reasons []reason) {
-	events := [evidenceCount]string{"pings or flows that led nowhere", "flows from new addresses that led nowhere", "connections", "requests"}
-	hosts := "hosts tried"
+	events, packets, hosts := "requests", "", "hosts tried"
+	switch c := t.newest().contact; {
+	case c == nil:
+	case t.evidence == Connections:
+		events = "connections"
+	case c.Protocol == flow.TCP:
+		events, packets = "TCP flows without a handshake", "TCP segments outside any connection"
+	case c.Protocol == flow.UDP:
+		events, packets = "unanswered UDP flows", "unanswered UDP packets"
+	default:
+		events, packets = "flows of pings", "pings"
+	}
 	if t.evidence == Crowd {
 		hosts = "source addresses"
 	}
-	nouns := strings.NewReplacer("{events}", events[t.evidence], "{hosts}", hosts)
+	nouns := strings.NewReplacer("{events}", events, "{packets}", packets, "{hosts}", hosts)
 	for what := range tallyCount {
 		var r reason
 		said := 0.0
@@ -106,7 +116,9 @@ func tallyStatements(t *track) (reasons []reason) {
 				r.words, said = fmt.Sprintf(nouns.Replace(in.words), int(n)), n
 			}
 		}
-		if said > 0 {
+		if what == tallyPackets && len(reasons) > 0 && said > 0 { // one sentence serves for flows and their packets
+			reasons[0] = reason{words: r.words, inputs: append(reasons[0].inputs, r.inputs...)}
+		} else if said > 0 {
 			reasons = append(reasons, r)
 		}
 	}

@@ -56,7 +56,7 @@ func (c *Conn) Requested() {
 func (d *Detector) Opened(now time.Time, conn *Conn) {
 	d.Advance(now)
 	conn.mu.Lock()
-	conn.clock = &d.clock
+	conn.clock, conn.dialogue.spoke = &d.clock, d.now
 	conn.mu.Unlock()
 	conn.contact = &contact{
 		Endpoints: flow.Endpoints{

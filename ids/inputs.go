@@ -70,8 +70,8 @@ var tallyInputs = [...]struct {
 	{tallyEvents, lastSecond, input{"events_1s", "about %d {events} in the last second"}},
 	{tallyEvents, lastHalfMinute, input{"events_30s", "about %d {events} in the last half minute"}},
 	{tallyEvents, lastHalfHour, input{"events_30m", "about %d {events} in the last half hour"}},
-	{tallyPackets, lastSecond, input{"packets_1s", "about %d such packets in the last second"}},
-	{tallyPackets, lastHalfMinute, input{"packets_30s", "about %d such packets in the last half minute"}},
+	{tallyPackets, lastSecond, input{"packets_1s", "about %d {packets} in the last second"}},
+	{tallyPackets, lastHalfMinute, input{"packets_30s", "about %d {packets} in the last half minute"}},
 	{tallySuccesses, lastSecond, input{"successes_1s", ""}},
 	{tallySuccesses, lastHalfMinute, input{"successes_30s", ""}},
 	{tallySuccesses, lastHalfHour, input{"successes_30m", ""}},
@@ -91,7 +91,7 @@ var tallyInputs = [...]struct {
 	{tallyGuesses, lastHalfHour, input{"guesses_30m", "about %d wrong passwords or failed sign-ins in the last half hour"}},
 }
 
-// What a source holds open. All but the first count only connections older than heldAfter.
+// What a source holds open. All but the first count only connections older than judgedAfter.
 const (
 	openAll = iota
 	openHeld
@@ -108,7 +108,7 @@ const (
 
 var openInputs = [openCount]input{
 	{"open", "%d connections open at once"},
-	{"open_held", "%d connections held open"},
+	{"open_held", "%d connections held open and idle"},
 	{"open_silent", "%d open connections that have sent nothing"},
 	{"open_unasked", "%d open connections that have made no request"},
 	{"open_unfinished", "%d connections that began a request and have not finished its headers"},

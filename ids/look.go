@@ -101,6 +101,9 @@ func (d *Detector) look(t *track) {
 	verdict := d.judge.Judge(&d.current)
 
 	if verdict.LogOdds > uneasyLogOdds || len(t.open) > t.openThen+t.openThen/4 {
+		t.grew = d.now
+	}
+	if d.now.Sub(t.grew) <= heldAfter {
 		t.patience = minPatience
 	}
 	t.credit, t.lookedAt, t.openThen = 0, d.now, len(t.open)

@@ -74,6 +74,7 @@ type track struct {
 	lookedAt  flow.Time
 	patience  time.Duration // how long open connections may go without a look
 	openThen  int           // how many were open at the last look
+	grew      flow.Time     // when they last grew in number, or made the model uneasy
 	watched   bool
 	streak    int // hostile verdicts in a row, all of the suspected kind's class
 	suspected Kind

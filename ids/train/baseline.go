@@ -77,8 +77,8 @@ func (b *Baseline) String() string {
 }
 
 // TuneBaseline sets each threshold, in turn and several times over, to where it makes the fewest mistakes on
-// generated sources. A false alert counts for as much as it does in the model's training.
-func TuneBaseline(ctx context.Context, sources int) (*Baseline, error) {
+// generated sources, where a false alert counts as so many missed attacks.
+func TuneBaseline(ctx context.Context, sources, falseAlertCost int) (*Baseline, error) {
 	b, generator := newBaseline(), newGenerator(0)
 	type peaks struct {
 		values []float32
@@ -92,7 +92,7 @@ func TuneBaseline(ctx context.Context, sources int) (*Baseline, error) {
 		script := generator.next(tuningSeeds)
 		all[i] = peaks{make([]float32, len(b.rules)), -1}
 		if script.Truth.Kind == ids.Ordinary {
-			all[i].cost = ordinaryWeight
+			all[i].cost = falseAlertCost
 		}
 		if _, err := script.Play(ids.Options{Judge: observer(func(look *ids.Look) {
 			for n := range b.rules {

@@ -206,6 +206,13 @@ func adapt(ctx context.Context, options LearnOptions, looks []siteLook, rehearsa
 		} else {
 			easy = append(easy, l.Example)
 		}
+		// The gateway will see the same connections as sockets.
+		if l.hard && l.evidence == ids.Connections {
+			twin := l.Example
+			twin.Sequence = slices.Clone(l.Sequence)
+			ids.AsSockets(twin.Sequence)
+			hard = append(hard, twin)
+		}
 	}
 	// However few or many they are, the looks that need learning get a steady share of each batch.
 	if len(hard) > 0 {

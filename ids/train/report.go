@@ -19,6 +19,7 @@ type TrialOptions struct {
 	Seed              uint64
 	Recordings        []Recording
 	Tuning            int // generated sources that the baseline is tuned on
+	FalseAlertCost    int // in missed attacks, for that tuning
 }
 
 // Report compares the model with the baseline.
@@ -38,7 +39,7 @@ type Row struct {
 
 // Trial measures a model and the baseline on the same traffic.
 func Trial(ctx context.Context, options TrialOptions) (*Report, error) {
-	baseline, err := TuneBaseline(ctx, options.Tuning)
+	baseline, err := TuneBaseline(ctx, options.Tuning, max(1, options.FalseAlertCost))
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +88,7 @@ func (r *Report) Print(w io.Writer) error {
 	fmt.Fprintln(table, "TRAFFIC\tJUDGE\tORDINARY SOURCES ALERTED ON\tFALSE ALERTS\tSOURCE-HOURS\tPER SOURCE-HOUR\tATTACKS CAUGHT")
 	for _, row := range r.Rows {
 		for i, s := range []Score{row.Model, row.Baseline} {
-			fmt.Fprintf(table, "%s\t%s\t%d of %d\t%d\t%.1f\t%.4f\t%d of %d\n", row.Traffic, []string{"model", "thresholds"}[i],
+			fmt.Fprintf(table, "%s\t%s\t%d of %d\t%d\t%.2f\t%.4f\t%d of %d\n", row.Traffic, []string{"model", "thresholds"}[i],
 				s.FalselyBlamed, s.Ordinary, s.FalseAlerts, s.SourceHours, float64(s.FalseAlerts)/max(s.SourceHours, 1e-9), s.Caught, s.Attacks)
 		}
 	}

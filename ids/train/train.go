@@ -19,7 +19,7 @@ import (
 )
 
 // DefaultSources is the number of generated sources in each round of training.
-const DefaultSources = 14000
+const DefaultSources = 16000
 
 const (
 	alertThreshold = 0.98
@@ -43,7 +43,7 @@ type Options struct {
 // draft is a model that has learnt from generated traffic only.
 type draft struct {
 	options  Options
-	network  *bilstm.Model
+	model    *ids.Model
 	examples []fit.Example
 }
 
@@ -98,11 +98,7 @@ func newDraft(ctx context.Context, options Options) (*draft, error) {
 		return nil, err
 	}
 	network.Thresholds[ids.AlertThreshold], network.Thresholds[ids.BanThreshold] = alertThreshold, banThreshold
-	model, err := ids.NewModel(network)
-	if err != nil {
-		return nil, err
-	}
-	d := &draft{options: options, network: network, examples: slices.Clone(options.Extra)}
+	d := &draft{options: options, examples: slices.Clone(options.Extra)}
 	sources := newGenerator(options.Seed)
 	var wanted func(*ids.Look, ids.Kind) bool
 	for round := range 1 + miningRounds {
@@ -110,7 +106,7 @@ func newDraft(ctx context.Context, options Options) (*draft, error) {
 		if err != nil {
 			return nil, err
 		}
-		d.examples, wanted = append(d.examples, fresh...), hardFor(model)
+		d.examples = append(d.examples, fresh...)
 		options.Log.Info("generated traffic", "round", round+1, "sources", options.Sources, "new_examples", len(fresh))
 		if round == 0 {
 			standardize(network, d.examples)
@@ -118,21 +114,21 @@ func newDraft(ctx context.Context, options Options) (*draft, error) {
 		if round == miningRounds {
 			break // finish fits these
 		}
-		if err := d.fit(ctx, network, d.examples, 10, 0.01); err != nil {
+		if err := d.fit(ctx, network, d.examples, 8, 0.008); err != nil {
 			return nil, err
 		}
+		if d.model, err = ids.NewModel(network.Clone()); err != nil {
+			return nil, err
+		}
+		wanted = hardFor(d.model)
 	}
 	return d, nil
 }
 
 // finish trains a copy of the draft on its own examples and the recordings'.
 func (d *draft) finish(ctx context.Context, recordings []Recording) (*ids.Model, error) {
-	network := d.network.Clone()
-	model, err := ids.NewModel(network)
-	if err != nil {
-		return nil, err
-	}
-	recorded, err := recordedExamples(ctx, recordings, model, d.options.Seed)
+	network := d.model.Network().Clone()
+	recorded, err := recordedExamples(ctx, recordings, d.model, d.options.Seed)
 	if err != nil {
 		return nil, err
 	}
@@ -143,7 +139,7 @@ func (d *draft) finish(ctx context.Context, recordings []Recording) (*ids.Model,
 	}
 	network.Provenance["seed"] = fmt.Sprint(d.options.Seed)
 	network.Provenance["data"] = fmt.Sprintf("%d generated sources and %d captures", (1+miningRounds)*d.options.Sources, len(recordings))
-	return model, nil
+	return ids.NewModel(network)
 }
 
 // standardize limits the scale, or an input that is rarely set would drown the others when it is.
@@ -156,7 +152,7 @@ func standardize(network *bilstm.Model, examples []fit.Example) {
 
 func (d *draft) fit(ctx context.Context, network *bilstm.Model, examples []fit.Example, epochs int, rate float64) error {
 	return fit.Fit(ctx, network, examples, fit.Options{
-		Seed: d.options.Seed, Epochs: epochs, Rate: rate, WeightDecay: 0.02,
+		Seed: d.options.Seed, Epochs: epochs, Rate: rate, WeightDecay: 0.01,
 		Progress: func(e fit.Epoch) {
 			if e.Number == epochs {
 				d.options.Log.Info("trained", "examples", len(examples), "epochs", epochs, "loss", fmt.Sprintf("%.5f", e.Loss))

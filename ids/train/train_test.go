@@ -66,17 +66,39 @@ func TestTrainingRepeatsAndLearns(t *testing.T) {
 	}
 }
 
-// A site's monitor pings a hundred dead hosts, which is a sweep until the model learns otherwise.
+func save(t *testing.T, scripts ...*traffic.Script) string {
+	file := must(os.Create(filepath.Join(t.TempDir(), "site.pcap")))
+	defer file.Close()
+	if err := traffic.Merge(scripts, func(int) time.Duration { return 0 }).WritePcap(file, 96); err != nil {
+		t.Fatal(err)
+	}
+	return file.Name()
+}
+
+func TestWhatIsLearntFromPacketsHoldsForSockets(t *testing.T) {
+	hoarding, _ := traffic.Named("hoarding")
+	seed := uint64(0)
+	// A very large pool: each connection makes a request, and then waits.
+	for truth := (traffic.Truth{}); truth.Enough < 400 || truth.Covered; truth = hoarding.Generate(traffic.Sockets, seed).Truth {
+		seed++
+	}
+	base := must(ids.EmbeddedModel())
+	model, _, err := Learn(t.Context(), LearnOptions{Base: base, Captures: []string{save(t, hoarding.Generate(traffic.Replay, seed))}, Rehearsed: 700})
+	if err != nil {
+		t.Fatal(err)
+	}
+	pool := hoarding.Generate(traffic.Sockets, seed)
+	if before, after := must(pool.Play(ids.Options{Judge: base})), must(pool.Play(ids.Options{Judge: model})); before.Alerts != 1 || after.Alerts != 0 {
+		t.Errorf("%d alerts before, and %d after", before.Alerts, after.Alerts)
+	}
+}
+
+// A site's monitor tries many hosts, which is a sweep until the model learns otherwise.
 func TestLearnExcusesAMonitorAndKeepsAttacks(t *testing.T) {
 	sweep, _ := traffic.Named("host-sweep")
 	scan, _ := traffic.Named("tcp-scan")
 	monitor, scanner := sweep.Generate(traffic.Replay, 5), scan.Generate(traffic.Replay, 1)
-	path := filepath.Join(t.TempDir(), "site.pcap")
-	file := must(os.Create(path))
-	defer file.Close()
-	if err := traffic.Merge([]*traffic.Script{monitor, scanner}, func(int) time.Duration { return 0 }).WritePcap(file, 96); err != nil {
-		t.Fatal(err)
-	}
+	path := save(t, monitor, scanner)
 	labels := Labels{{Source: must(parseSource(scanner.Client.String())), Class: "probe", Line: 1}, {Source: must(parseSource("192.0.2.1")), Class: "dos", Line: 2}}
 	base := must(ids.EmbeddedModel())
 	_, lesson, err := Learn(t.Context(), LearnOptions{Base: base, Captures: []string{path}, Labels: labels, Seed: 1, Rehearsed: 700})

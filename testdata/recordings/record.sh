@@ -21,7 +21,7 @@ start_server() {
 	ip netns add "$lab" && spaces+=("$lab") || exit 1
 	in_server ip -batch - <<-END
 		link set lo up
-		link add lan type bridge
+		link add lan address 02:00:00:00:00:01 type bridge
 		address add $server/24 dev lan
 		address add $server6/64 dev lan nodad
 		link set lan up

@@ -1,11 +1,9 @@
 package traffic
 
 import (
-	"net/http"
 	"net/netip"
 
 	"github.com/sallyport-gateway/sallyport/features/flow"
-	"github.com/sallyport-gateway/sallyport/ids"
 )
 
 // act notes the attack's i-th action. Until the evident-th, an ordinary client might have done the same.
@@ -182,7 +180,7 @@ func flood(protocol flow.Protocol, forged bool) func(*author) {
 		from := a.sourcePorts()
 		first := from()
 		fixed := first == from()
-		slowest, evident := 60.0, 90
+		slowest, evident := 75.0, 90
 		switch {
 		case forged:
 			slowest, evident = 150, 120
@@ -225,181 +223,4 @@ func flood(protocol flow.Protocol, forged bool) func(*author) {
 			}
 		}
 	}
-}
-
-// connectionFlood opens connections and drops them unused.
-func connectionFlood(a *author) {
-	rate, evident, style := a.between(40, 20000), 100, pick(a, 0, 0, 0, 1, 2)
-	if style > 0 { // with a TLS handshake or a scrap of data, only the amount tells it from a busy script
-		a.tls, rate, evident = style == 1, a.between(600, 20000), 1300
-	}
-	next, how, hold := a.pace(0, rate), pick(a, clientResets, clientCloses, clientCloses), pick(a, 0, 0, a.between(1e-4, 0.3))
-	for i := range a.count(evident*2, 2200+evident) {
-		var l *link
-		if style == 0 {
-			l = a.connect(next(), a.service())
-		} else if l = a.dial(next(), a.service(), ""); style == 2 {
-			l.send(a.count(1, 100))
-			l.reply(100)
-		}
-		a.act(l.now, i, evident)
-		l.wait(hold)
-		l.end(how)
-	}
-}
-
-// hoarding opens connections and keeps them: silent, after a TLS handshake, or after one request.
-func hoarding(a *author) {
-	style := pick(a, 0, 0, 0, 1, 2)
-	evident := []int{75, 90, 450}[style]
-	if style == 1 && a.view == Replay { // packets do not tell a handshake from a request
-		evident = 450
-	}
-	total := a.count(evident*5/4, 1200)
-	next, hold := a.pace(0, a.between(10, 10000)), a.between(8, 120)
-	a.tls = style == 1 || a.tls
-	outcome, links := pick(a, served(1), turnedAway(1, 401)), make([]*link, total)
-	for i := range links {
-		if style == 0 {
-			links[i] = a.connect(next(), a.service())
-		} else if links[i] = a.dial(next(), a.service(), ""); style == 2 {
-			links[i].call(outcome, 300)
-		}
-		a.act(links[i].now, i, evident)
-	}
-	end := links[total-1].now + hold
-	for _, l := range links {
-		l.now = max(l.now, end)
-		l.hangUp()
-	}
-	a.lasts(1.5, end)
-}
-
-// slow holds connections with requests that never finish arriving, or responses that are never taken.
-func slow(kind ids.Kind, body bool) func(*author) {
-	return func(a *author) {
-		total, period, piece := a.count(30, 600), a.between(0.3, 15), a.count(1, 120)
-		next, session := a.pace(0, a.between(4, 3000)), ""
-		if body || kind == ids.SlowRead {
-			session = a.session(0.25)
-		}
-		a.script.Truth.Session = session
-		links := make([]*link, total)
-		for i := range links {
-			links[i] = a.dial(next(), a.service(), session)
-			a.act(links[i].now, i, 26)
-		}
-		end := links[total-1].now + period*float64(a.count(4, 9)) + 3
-		period = max(period, end/14)
-		overhead := 0
-		if a.tls {
-			overhead = 22
-		}
-		for _, l := range links {
-			if body || kind == ids.SlowRead {
-				l.ask(a.count(60, 500))
-			} else {
-				l.send(a.count(16, 400))
-			}
-			if kind == ids.SlowRead {
-				l.reply(a.count(10, 4000))
-				l.stall(true)
-			}
-			for l.wait(period); l.now < end; l.wait(period) {
-				if kind != ids.SlowRead {
-					l.send(overhead + 1 + a.IntN(piece))
-				} else if l.segment(toClient, ack, 0); a.chance(0.3) {
-					l.reply(a.count(1, 1200))
-					l.stall(true)
-				}
-			}
-			l.hangUp()
-		}
-		if kind == ids.SlowRead {
-			period = 0.5
-		}
-		a.lasts(period*1.1+0.5, end)
-	}
-}
-
-func requestFlood(a *author) {
-	rate, paths := a.between(350, 60000), pick[uint64](a, 1, 1, 5, 1<<40)
-	request := pick(a, served(0), served(0), turnedAway(0, 401), turnedAway(0, 302), failed(0, 404), failed(0, 503))
-	if request.Status != http.StatusOK {
-		paths = min(paths, 5) // or it would be path hunting
-	}
-	request.Writes = request.Status != http.StatusOK && a.chance(0.2)
-	outcome := func() ids.Request {
-		request.Path = a.Uint64N(paths)
-		return request
-	}
-	if a.chance(0.7) {
-		connections := a.count(1, 200)
-		a.rtt, a.loss = min(a.rtt, float64(connections)/rate/2), 0
-		for i, at := range a.keepCalling("", connections, a.count(2500, 12000), rate, outcome) {
-			a.act(at, i, 1300)
-		}
-		return
-	}
-	next := a.pace(0, min(rate, 15000))
-	for i := range a.count(2200, 3000) {
-		l := a.dial(next(), a.service(), "")
-		l.call(outcome(), 300)
-		a.act(l.now, i, 1300)
-		l.hangUp()
-	}
-}
-
-// tryAll makes hostile requests over kept-alive connections or one connection each.
-func (a *author) tryAll(total, evident int, rate float64, session string, request func() []ids.Request) {
-	a.script.Truth.Session = session
-	next, links, keep := a.pace(0, rate), make([]*link, a.count(1, 40)), a.chance(0.5)
-	most := float64(len(links)) / rate / 4 // or the line, not the tool, would set the rate
-	a.rtt, a.think = min(a.rtt, most), min(a.think, most)
-	for i := range total {
-		at, slot := next(), &links[i%len(links)]
-		if *slot == nil {
-			*slot = a.dial(at, a.service(), session)
-		}
-		l := *slot
-		l.now = max(l.now, at)
-		for _, r := range request() {
-			l.call(r, 300)
-		}
-		if a.act(l.now, i, evident); !keep || i >= total-len(links) {
-			l.hangUp()
-			*slot = nil
-		}
-	}
-}
-
-func passwordGuessing(a *author) {
-	style, preamble, session := a.IntN(3), pick(a, 0, 0, 1, 2), ""
-	if style > 0 {
-		session = a.session(0.25)
-	}
-	status := pick(a, 401, 401, 403)
-	a.tryAll(a.count(45, 500), 20, a.between(0.05, 3000), session, func() []ids.Request {
-		guess := ids.Request{Path: 1, Status: status, Writes: style != 1, Form: style == 2, FailedSignIn: style == 0}
-		if style == 1 {
-			guess.Credential = a.Uint64()
-		}
-		return []ids.Request{served(3), served(2), guess}[2-preamble:] // the form and a challenge may come first
-	})
-}
-
-func pathHunting(a *author) {
-	miss, evident, slowest, session := failed(0, pick(a, 404, 404, 404, 403)), 60, 0.7, a.session(0.3)
-	if session == "" && a.chance(0.45) {
-		miss, evident, slowest = turnedAway(0, pick(a, 401, 302)), 260, 4
-	}
-	found := pick(a, 0, 0.01, 0.08)
-	a.tryAll(a.count(evident*2, 1500), evident, a.between(slowest, 20000), session, func() []ids.Request {
-		request := miss
-		if a.chance(found) {
-			request = failed(0, pick(a, 200, 301, 403, 400))
-		}
-		request.Path = a.Uint64()
-		return []ids.Request{request}
-	})
 }

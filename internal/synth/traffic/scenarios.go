@@ -31,6 +31,7 @@ var Scenarios = []Scenario{
 	{"api-client", ids.Ordinary, 3, Views, apiClient},
 	{"quick-connections", ids.Ordinary, 5, Views, quickConnections},
 	{"busy-client", ids.Ordinary, 2, Views, busyClient},
+	{"overload", ids.Ordinary, 3, atSockets, overload},
 	{"crawler", ids.Ordinary, 3, Views, crawler},
 	{"dashboards", ids.Ordinary, 3, Views, dashboards},
 	{"expired-page", ids.Ordinary, 2, aboveTLS, expiredPage},
