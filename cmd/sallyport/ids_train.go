@@ -66,6 +66,7 @@ With KDDTrain+ and the default flags, the result is the built-in model.`,
 		}
 		return result.Print(cmd.OutOrStdout())
 	}
+	addLiveTraining(cmd)
 	return cmd
 }
 
