@@ -48,12 +48,13 @@ type Gateway struct {
 	conns      *listener.Tracker
 	admin      *admin.Service
 
-	current    atomic.Pointer[state]
-	flights    flights
-	identities identities
-	accessLog  accessLog
-	facePack   atomic.Bool
-	serving    atomic.Bool
+	current       atomic.Pointer[state]
+	flights       flights
+	identities    identities
+	accessLog     accessLog
+	facePack      atomic.Bool
+	lacksFacePack atomic.Bool
+	serving       atomic.Bool
 
 	// changing is held by whatever starts, reloads or stops the gateway.
 	changing sync.Mutex
@@ -80,7 +81,6 @@ func (g *Gateway) open(ctx context.Context, cfg *config.Config) (err error) {
 	if g.engine, err = site.NewEngine(cfg); err != nil {
 		return err
 	}
-	g.facePack.Store(g.engine.HasFacePack())
 	first, err := g.prepare(cfg, nil)
 	if err != nil {
 		return err
@@ -89,6 +89,7 @@ func (g *Gateway) open(ctx context.Context, cfg *config.Config) (err error) {
 	if g.site, err = site.Open(ctx, cfg); err != nil {
 		return err
 	}
+	g.noteFacePack()
 	if err := g.acquire(ctx, first, nil); err != nil {
 		return err
 	}
@@ -177,10 +178,19 @@ func (g *Gateway) start(ctx context.Context) <-chan error {
 	return stopped
 }
 
+// noteFacePack keeps the answer at hand, so that requests do not look at the disk.
+func (g *Gateway) noteFacePack() {
+	uses := g.site.UsesFacePack(g.engine)
+	g.facePack.Store(uses)
+	if lacks := uses && !g.engine.HasFacePack(); !g.lacksFacePack.Swap(lacks) && lacks {
+		g.log.Error("the site uses the face pack and this gateway lacks it, so nobody can pass liveness here: run `sallyport models add` or `models remove`")
+	}
+}
+
 // keepHouse does what may wait on the disk or the database.
 func (g *Gateway) keepHouse(ctx context.Context) {
 	now, current := time.Now(), g.current.Load()
-	g.facePack.Store(g.engine.HasFacePack())
+	g.noteFacePack()
 	g.identities.forgetOld(now)
 	g.warn(g.accessLog.flush())
 	if err := g.assertions.Refresh(ctx, now, current.cfg.Session.AssertionKeyRotation); ctx.Err() == nil {

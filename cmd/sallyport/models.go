@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sallyport-gateway/sallyport/features/face/pack"
+	"github.com/sallyport-gateway/sallyport/gateway/manage"
 	"github.com/sallyport-gateway/sallyport/gateway/site"
 	"github.com/sallyport-gateway/sallyport/internal/config"
 )
@@ -17,48 +18,32 @@ func init() { register("", newModelsCommand) }
 const getPack = "npm pack " + pack.Name + "@" + pack.Release
 
 func newModelsCommand() *cobra.Command {
-	cmd := group("models", "Add the optional face pack, and see whether it is installed")
-	path := configFlag(cmd)
-	folder := func() (string, error) {
-		cfg, err := config.Load(*path)
-		if err != nil {
-			return "", err
-		}
-		return site.ModelsDir(cfg), nil
-	}
-	cmd.AddCommand(newModelsAddCommand(folder), newModelsListCommand(folder))
+	return adminGroup("models", "Add, remove and list the optional face pack", newModelsAddCommand(), newModelsListCommand(),
+		adminCommand("remove", "Delete the face pack, and stop asking for liveness by default", cobra.NoArgs,
+			func(cmd *cobra.Command, actor manage.Actor, _ []string) error {
+				return actor.RemoveFacePack(cmd.Context())
+			}))
+}
+
+func newModelsAddCommand() *cobra.Command {
+	cmd := adminCommand("add FILE", "Install the face pack from its npm tarball", cobra.ExactArgs(1),
+		func(cmd *cobra.Command, actor manage.Actor, args []string) error {
+			return printResult(cmd)("Installed the face pack as "+pack.Path(site.ModelsDir(actor.Config)), actor.AddFacePack(cmd.Context(), args[0]))
+		})
+	cmd.Long = "Install the face pack from the file that `" + getPack + "` writes.\n" +
+		"The file must match a pinned SHA-256. A running gateway starts to use it by itself, and nobody has to enrol again."
 	return cmd
 }
 
-func newModelsAddCommand(folder func() (string, error)) *cobra.Command {
-	return &cobra.Command{
-		Use:   "add FILE",
-		Short: "Install the face pack from its npm tarball",
-		Long: "Install the face pack from the file that `" + getPack + "` writes.\n" +
-			"The file must match a pinned SHA-256. A running gateway starts to use it by itself, and nobody has to enrol again.",
-		Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			dir, err := folder()
-			if err != nil {
-				return err
-			}
-			if err := pack.Install(args[0], dir); err != nil {
-				return err
-			}
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), "Installed the face pack as", pack.Path(dir))
-			return err
-		},
-	}
-}
-
-func newModelsListCommand(folder func() (string, error)) *cobra.Command {
+func newModelsListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "Show whether the face pack is installed and intact", Args: cobra.NoArgs}
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		dir, err := folder()
+		cfg, err := config.Load(cmd.Flag("config").Value.String())
 		if err != nil {
 			return err
 		}
+		dir := site.ModelsDir(cfg)
 		status, damage := pack.Inspect(dir)
 		if *asJSON {
 			err = printJSON(cmd, []pack.Status{status})

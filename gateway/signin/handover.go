@@ -90,7 +90,7 @@ func (c *call) signInPage() {
 		return
 	}
 	s, err := c.session()
-	if errors.Is(err, session.ErrNone) || (err == nil && s.Decide(route, c.engine.HasFacePack()).Reason == policy.FactorsMissing) {
+	if errors.Is(err, session.ErrNone) || (err == nil && s.Decide(route, c.facePack()).Reason == policy.FactorsMissing) {
 		servePage(c.w, c.r)
 		return
 	}

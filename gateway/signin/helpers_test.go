@@ -46,13 +46,13 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func wantCode(t *testing.T, err error, code protocol.Code) *protocol.Error {
+func wantCode(t *testing.T, err error, code protocol.Code) protocol.Error {
 	t.Helper()
 	refusal, ok := errors.AsType[*protocol.Error](err)
 	if !ok || refusal.Code != code {
 		t.Fatalf("got %#v (%v), want %s", refusal, err, code)
 	}
-	return refusal
+	return *refusal
 }
 
 // door is the sign-in service on a clock that tests move. Route N is at rN.localhost, and answers with the user and path.
@@ -126,7 +126,7 @@ func (d *door) start() {
 			service.ServeRouteHost(w, r)
 		default:
 			route := d.cfg.Routes[host[1]-'0']
-			if s, err := sessions.Identify(r, host, localhost); err == nil && s.Decide(route, engine.HasFacePack()).Reason == policy.Allowed {
+			if s, err := sessions.Identify(r, host, localhost); err == nil && s.Decide(route, d.admin.Site.UsesFacePack(engine)).Reason == policy.Allowed {
 				fmt.Fprint(w, s.User, " ", r.URL.RequestURI())
 			} else {
 				service.Begin(w, r, route, r.URL)

@@ -2,6 +2,7 @@ package signin_test
 
 import (
 	"net/http"
+	"os"
 	"testing"
 	"time"
 
@@ -60,8 +61,7 @@ func TestAddingTheFacePackTurnsOnLiveness(t *testing.T) {
 	check(t, v.send(protocol.ActionEnroll, v.enrolment(actress, mix)))
 	v.invite = ""
 	v.clearCookies()
-	check(t, pack.Install(tarball, site.ModelsDir(d.cfg)))
-	d.start()
+	check(t, d.admin.AddFacePack(t.Context(), tarball))
 
 	still := append(v.samples(policy.Password, 0), image(t, actress, policy.Face, 3))
 	signIn := func(ticket string) error {
@@ -106,4 +106,11 @@ func TestAddingTheFacePackTurnsOnLiveness(t *testing.T) {
 	if status := finish(); status != http.StatusOK {
 		t.Errorf("a frame that was signed in time, and slow to upload, got %d", status)
 	}
+
+	v.clearCookies()
+	check(t, os.Remove(pack.Path(site.ModelsDir(d.cfg))))
+	d.start()
+	wantCode(t, v.send(protocol.ActionSignIn, still), protocol.Incomplete)
+	check(t, d.admin.RemoveFacePack(t.Context()))
+	check(t, v.send(protocol.ActionSignIn, still))
 }

@@ -28,7 +28,7 @@ type standing struct {
 func (s *settings) standingOf(user store.User) standing {
 	st := standing{subject: session.SubjectOf(user), enrolled: policy.Of(user.Factors...)}
 	st.whole = st.enrolled
-	facePack := s.engine.HasFacePack()
+	facePack := s.facePack()
 	for _, route := range s.cfg.Routes {
 		if !route.Admits(user.Name, user.Groups) {
 			continue
@@ -48,7 +48,7 @@ func (s *settings) standingOf(user store.User) standing {
 }
 
 func (s *settings) appsOf(user store.User) []protocol.App {
-	apps, subject, facePack := []protocol.App{}, session.SubjectOf(user), s.engine.HasFacePack()
+	apps, subject, facePack := []protocol.App{}, session.SubjectOf(user), s.facePack()
 	for _, route := range s.cfg.Routes {
 		if route.Admits(user.Name, user.Groups) && !route.IsTCP() {
 			// A route names no port, so this takes it to share the sign-in host's.
@@ -107,7 +107,7 @@ func (s *submission) plan() (any, error) {
 		if route == nil || !route.Admits(user.Name, user.Groups) {
 			return nil, protocol.Errorf(protocol.NotAdmitted, "you are not among the users or groups of %.64q: ask an admin for access", s.Route)
 		}
-		mixes := st.subject.Mixes(route, s.engine.HasFacePack())
+		mixes := st.subject.Mixes(route, s.facePack())
 		if usable := slices.DeleteFunc(slices.Clone(mixes[:]), st.cannotGive); len(usable) > 0 {
 			plan.Need = leastMissing(usable, s.claim.Proved)
 			break

@@ -49,11 +49,11 @@ type Service struct {
 
 // settings is what a reload replaces.
 type settings struct {
-	cfg     *config.Config
-	origin  string
-	routes  map[string]*config.Route
-	engine  *biometric.Engine
-	factors *factor.Registry
+	cfg      *config.Config
+	origin   string
+	routes   map[string]*config.Route
+	facePack func() bool
+	factors  *factor.Registry
 }
 
 // call is one request, with the settings that it began under.
@@ -109,7 +109,7 @@ func (s *Service) Reload(cfg *config.Config, engine *biometric.Engine) {
 	}
 	s.settings.Store(&settings{
 		cfg: cfg, origin: protocol.Origin(cfg.SignInURL), routes: routes,
-		engine: engine, factors: factor.NewRegistry(s.Site, engine),
+		facePack: func() bool { return s.Site.UsesFacePack(engine) }, factors: factor.NewRegistry(s.Site, engine),
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"sync/atomic"
 
 	"github.com/sallyport-gateway/sallyport/gateway/protocol"
 	"github.com/sallyport-gateway/sallyport/internal/config"
@@ -24,6 +25,8 @@ type Site struct {
 	SealKey hpke.PrivateKey
 	// Mint makes and recognises tokens and challenges.
 	Mint Mint
+
+	facePack atomic.Bool
 }
 
 // Open opens a site, and sets it up if it is new. With the wrong master key it changes nothing.
@@ -61,7 +64,7 @@ func New(ctx context.Context, db *store.Store, master vault.KeySource) (*Site, e
 	if s.SealKey, err = protocol.KEM().DeriveKeyPair(seed); err != nil {
 		return nil, fmt.Errorf("the gateway's sealing key: %w", err)
 	}
-	return s, nil
+	return s, s.followFacePack(ctx)
 }
 
 // Close closes the database.
