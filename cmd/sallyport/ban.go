@@ -45,11 +45,8 @@ func bannedBy(b store.Ban) string {
 func newBanListCommand() *cobra.Command {
 	var asJSON *bool
 	cmd := adminCommand("list", "List the bans in force", cobra.NoArgs, func(cmd *cobra.Command, actor manage.Actor, _ []string) error {
-		bans, err := actor.Site.Store.Read(cmd.Context()).Bans()
-		if err != nil {
-			return err
-		}
-		return printList(cmd, *asJSON, bans, "SOURCE BY SINCE EXPIRES REASON", func(b store.Ban) []string {
+		bans := paged(actor.Site.Store.Read(cmd.Context()).Bans, func(b store.Ban) string { return b.Prefix.String() })
+		return printPages(cmd, *asJSON, bans, "SOURCE BY SINCE EXPIRES REASON", func(b store.Ban) []string {
 			return []string{b.Prefix.String(), bannedBy(b), localTime(b.CreatedAt), localTime(b.ExpiresAt), b.Reason}
 		})
 	})

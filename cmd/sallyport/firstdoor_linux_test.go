@@ -198,7 +198,7 @@ func TestForgedPacketsRaiseAnAlertAndBlockNothing(t *testing.T) {
 			l := startDoorLab(t, `capture = "on"`)
 			l.whileSignedIn("hping3 -q -n -c 1000 -i u1000 -p 8443 -a " + netlab.Client + " " + flags + " " + netlab.Server)
 			l.awaitAlert(netlab.Client+"/32", kind, "logged")
-			if bans, err := l.site.Store.Read(t.Context()).Bans(); err != nil || len(bans) > 0 || l.curl("/public/") != "public" {
+			if bans, err := l.site.Store.Read(t.Context()).Bans("", 1); err != nil || len(bans) > 0 || l.curl("/public/") != "public" {
 				t.Errorf("bans: %v, %v", bans, err)
 			}
 		})

@@ -3,8 +3,11 @@ package main
 import (
 	"bufio"
 	"cmp"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
+	"iter"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -41,17 +44,65 @@ func (t *table) row(cells ...string) {
 
 func (t *table) Flush() error { return errors.Join(t.columns.Flush(), t.out.Flush()) }
 
+// pages is a list that comes in parts, so that a long one is not held in memory.
+type pages[T any] = iter.Seq2[[]T, error]
+
+// paged reads a list from the store, each part after the key of the last item so far.
+func paged[T any](read func(after string, limit int) ([]T, error), key func(T) string) pages[T] {
+	return func(yield func([]T, error) bool) {
+		for after := ""; ; {
+			items, err := read(after, rowsPerBlock)
+			if !yield(items, err) || err != nil || len(items) < rowsPerBlock {
+				return
+			}
+			after = key(items[len(items)-1])
+		}
+	}
+}
+
 // printList prints items as JSON, or as a table under a header.
 func printList[T any](cmd *cobra.Command, asJSON bool, items []T, header string, cells func(T) []string) error {
+	return printPages(cmd, asJSON, func(yield func([]T, error) bool) { yield(items, nil) }, header, cells)
+}
+
+func printPages[T any](cmd *cobra.Command, asJSON bool, list pages[T], header string, cells func(T) []string) error {
 	if asJSON {
-		return printJSON(cmd, items)
+		return printJSONArray(cmd, list)
 	}
 	t := newTable(cmd)
 	t.row(strings.Fields(header)...)
-	for _, item := range items {
-		t.row(cells(item)...)
+	for items, err := range list {
+		if err != nil {
+			return err
+		}
+		for _, item := range items {
+			t.row(cells(item)...)
+		}
 	}
 	return t.Flush()
+}
+
+// printJSONArray prints what printJSON would of the whole list. After an error, the array is left unclosed.
+func printJSONArray[T any](cmd *cobra.Command, list pages[T]) error {
+	out, before, end := cmd.OutOrStdout(), "[", "[]\n"
+	for items, err := range list {
+		if err != nil {
+			return err
+		}
+		if len(items) == 0 {
+			continue
+		}
+		array, err := json.MarshalIndent(items, "", "  ")
+		if err != nil {
+			return err
+		}
+		if _, err := fmt.Fprintf(out, "%s%s", before, array[len("["):len(array)-len("\n]")]); err != nil {
+			return err
+		}
+		before, end = ",", "\n]\n"
+	}
+	_, err := io.WriteString(out, end)
+	return err
 }
 
 func localTime(t time.Time) string {

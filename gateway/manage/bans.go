@@ -84,15 +84,9 @@ type Explanation struct {
 // Explain returns a source's bans and latest alerts.
 func (a Actor) Explain(ctx context.Context, source netip.Prefix) (e Explanation, err error) {
 	r := a.Site.Store.Read(ctx)
-	e = Explanation{Source: source, Bans: []store.Ban{}}
-	for bits := source.Bits(); bits >= 0; bits-- {
-		ban, err := r.Ban(netip.PrefixFrom(source.Addr(), bits))
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
-			return e, err
-		}
-		if err == nil && ban.Active(r.Now()) {
-			e.Bans = append(e.Bans, ban)
-		}
+	e.Source = source
+	if e.Bans, err = r.BansOver(source); err != nil {
+		return e, err
 	}
 	e.Alerts, err = r.AlertsOf(source, explainedAlerts)
 	return e, err

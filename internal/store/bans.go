@@ -3,6 +3,8 @@ package store
 import (
 	"fmt"
 	"net/netip"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -27,7 +29,8 @@ func (b Ban) Active(now time.Time) bool { return b.ExpiresAt.IsZero() || b.Expir
 const (
 	selectBans = `SELECT prefix, manual, reason, evidence, strikes, created_at, expires_at FROM bans `
 	// "+ 0" keeps the planner off the expiry index, which would make every page sort the whole table.
-	selectActiveBans = `SELECT prefix, manual, reason, '', strikes, created_at, expires_at FROM bans WHERE (expires_at + 0 = 0 OR expires_at + 0 > $1) `
+	whereActive      = `WHERE (expires_at + 0 = 0 OR expires_at + 0 > $1) `
+	selectActiveBans = `SELECT prefix, manual, reason, '', strikes, created_at, expires_at FROM bans ` + whereActive
 )
 
 func scanBan(s scanner) (b Ban, err error) {
@@ -44,20 +47,44 @@ func (r Reader) Ban(prefix netip.Prefix) (Ban, error) {
 	return scanBan(r.row(selectBans+`WHERE prefix = $1`, prefix.Masked().String()))
 }
 
-// EachBan visits the bans in force, without their evidence, in no order.
+// EachBan visits the bans in force, in no order, with only what enforces them: Prefix, Manual and ExpiresAt.
+// An index holds those, so the rows are not read.
 func (r Reader) EachBan(visit func(Ban) error) error {
+	var prefix string
+	var manual, expires int64
 	return r.each(func(s scanner) error {
-		b, err := scanBan(s)
+		if err := s.Scan(&prefix, &manual, &expires); err != nil {
+			return err
+		}
+		parsed, err := netip.ParsePrefix(prefix)
 		if err != nil {
 			return err
 		}
-		return visit(b)
-	}, selectActiveBans, millis(r.now))
+		return visit(Ban{Prefix: parsed, Manual: manual != 0, ExpiresAt: fromMillis(expires)})
+	}, `SELECT prefix, manual, expires_at FROM bans `+whereActive, millis(r.now))
 }
 
-// Bans lists the bans in force, without their evidence, by the text of their prefix.
-func (r Reader) Bans() ([]Ban, error) {
-	return all(r, scanBan, selectActiveBans+`ORDER BY prefix`, millis(r.now))
+// BansOver lists the bans in force that cover a source, narrowest first.
+func (r Reader) BansOver(source netip.Prefix) ([]Ban, error) {
+	args, marks := []any{millis(r.now)}, []string(nil)
+	for bits := range source.Bits() + 1 {
+		args = append(args, netip.PrefixFrom(source.Addr(), bits).Masked().String())
+		marks = append(marks, fmt.Sprint("$", len(args)))
+	}
+	bans, err := all(r, scanBan, selectBans+whereActive+`AND prefix IN (`+strings.Join(marks, ",")+`)`, args...)
+	slices.SortFunc(bans, func(a, b Ban) int { return b.Prefix.Bits() - a.Prefix.Bits() })
+	return bans, err
+}
+
+// Crowded reports whether there are more than n bans, or more than n sessions. It reads no more than that.
+func (r Reader) Crowded(n int) (crowded bool, err error) {
+	err = r.row(`SELECT EXISTS (SELECT 1 FROM bans LIMIT 1 OFFSET $1) OR EXISTS (SELECT 1 FROM sessions LIMIT 1 OFFSET $1)`, n).Scan(&crowded)
+	return crowded, err
+}
+
+// Bans lists up to limit bans in force, without their evidence, by the text of their prefix, from after the given text.
+func (r Reader) Bans(after string, limit int) ([]Ban, error) {
+	return all(r, scanBan, selectActiveBans+`AND prefix > $2 ORDER BY prefix LIMIT $3`, millis(r.now), after, limit)
 }
 
 // SetBan stores or replaces a ban. An automatic ban never replaces an admin's that is in force:

@@ -11,7 +11,6 @@ import (
 )
 
 type querier interface {
-	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
 }
@@ -30,6 +29,10 @@ func (r Reader) Now() time.Time { return r.now }
 type Tx struct {
 	Reader
 	announced bool
+	sqlTx     *sql.Tx
+	sqlite    bool
+	// statements has each statement run so far on SQLite, prepared once it is repeated. PostgreSQL's driver keeps its own.
+	statements map[string]*sql.Stmt
 }
 
 type scanner interface{ Scan(into ...any) error }
@@ -78,14 +81,29 @@ func scanText(s scanner) (text string, err error) {
 	return text, err
 }
 
+func (tx *Tx) run(query string, args []any) (result sql.Result, err error) {
+	statement, repeated := tx.statements[query]
+	if !repeated || !tx.sqlite {
+		tx.statements[query] = nil
+		return tx.sqlTx.ExecContext(tx.ctx, query, args...)
+	}
+	if statement == nil {
+		if statement, err = tx.sqlTx.PrepareContext(tx.ctx, query); err != nil { // the transaction closes it
+			return nil, err
+		}
+		tx.statements[query] = statement
+	}
+	return statement.ExecContext(tx.ctx, args...)
+}
+
 func (tx *Tx) exec(query string, args ...any) error {
-	_, err := tx.db.ExecContext(tx.ctx, query, args...)
+	_, err := tx.run(query, args)
 	return unavailable(err)
 }
 
 // execOr returns none if the statement changed no row.
 func (tx *Tx) execOr(none error, query string, args ...any) error {
-	result, err := tx.db.ExecContext(tx.ctx, query, args...)
+	result, err := tx.run(query, args)
 	if err != nil {
 		return unavailable(err)
 	}
@@ -111,11 +129,15 @@ func (m *millis) Scan(value any) error {
 	if err := n.Scan(value); err != nil {
 		return err
 	}
-	*m = millis{}
-	if n.Int64 != 0 {
-		*m = millis(time.UnixMilli(n.Int64).UTC())
-	}
+	*m = millis(fromMillis(n.Int64))
 	return nil
+}
+
+func fromMillis(n int64) time.Time {
+	if n == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(n).UTC()
 }
 
 // words stores a list of names, one a line.

@@ -172,7 +172,7 @@ func (s *Store) transact(ctx context.Context, change func(*Tx) error) error {
 		return unavailable(err)
 	}
 	defer func() { _ = tx.Rollback() }()
-	if err := change(&Tx{Reader: Reader{ctx: ctx, db: tx, now: s.now()}}); err != nil {
+	if err := change(&Tx{Reader: Reader{ctx: ctx, db: tx, now: s.now()}, sqlTx: tx, sqlite: s.sqlite, statements: map[string]*sql.Stmt{}}); err != nil {
 		return err
 	}
 	return unavailable(tx.Commit())

@@ -103,7 +103,15 @@ func TestEveryListRunsAndPruneKeepsWhatIsLive(t *testing.T) {
 		count[Session](t, 1)(r.SessionsOf("ada", time.Hour))
 		count[string](t, 1)(r.SessionAddresses(time.Time{}))
 		count[Service](t, 1)(r.Services())
-		count[Ban](t, 1)(r.Bans())
+		count[Ban](t, 1)(r.Bans("", 5))
+		count[Ban](t, 0)(r.Bans(banned.String(), 5))
+		count[Ban](t, 1)(r.BansOver(netip.PrefixFrom(banned.Addr(), banned.Addr().BitLen())))
+		count[Ban](t, 0)(r.BansOver(netip.PrefixFrom(banned.Addr(), banned.Bits()-1)))
+		for n, want := range []bool{true, false} {
+			if got, err := r.Crowded(n); err != nil || got != want {
+				t.Errorf("Crowded(%d) is %v, %v", n, got, err)
+			}
+		}
 		count[Alert](t, 1)(r.AlertsOf(banned, 5))
 		audit, err := r.FindEntries("ada", Search{Limit: 5})
 		count[Entry](t, 1)(audit.Items, err)

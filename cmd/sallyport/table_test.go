@@ -1,0 +1,35 @@
+package main
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+)
+
+func TestAListInPagesPrintsAsTheWholeWould(t *testing.T) {
+	printed := func(write func(*cobra.Command) error) string {
+		var out strings.Builder
+		cmd := new(cobra.Command)
+		cmd.SetOut(&out)
+		if err := write(cmd); err != nil {
+			t.Fatal(err)
+		}
+		return out.String()
+	}
+	for _, length := range []int{0, 1, rowsPerBlock, 2*rowsPerBlock + 1} {
+		whole := make([]int, length)
+		for i := range whole {
+			whole[i] = i + 1
+		}
+		list := paged(func(key string, limit int) ([]int, error) {
+			after, _ := strconv.Atoi(key)
+			return whole[after:min(after+limit, length)], nil
+		}, strconv.Itoa)
+		got := printed(func(cmd *cobra.Command) error { return printJSONArray(cmd, list) })
+		if want := printed(func(cmd *cobra.Command) error { return printJSON(cmd, whole) }); got != want {
+			t.Errorf("%d items: got %d bytes, starting %.40q, and want %d", length, len(got), got, len(want))
+		}
+	}
+}
