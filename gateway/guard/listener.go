@@ -64,7 +64,7 @@ func (l guardedListener) Accept() (net.Conn, error) {
 
 // reset closes a connection and leaves nothing of it in the kernel: no unsent data, and no TIME_WAIT.
 func reset(c net.Conn) {
-	if tcp, ok := c.(*net.TCPConn); ok {
+	if tcp, ok := c.(interface{ SetLinger(int) error }); ok {
 		_ = tcp.SetLinger(0)
 	}
 	_ = c.Close()

@@ -9,6 +9,8 @@ import (
 	"os"
 	"syscall"
 	"time"
+
+	"github.com/sallyport-gateway/sallyport/internal/fastconn"
 )
 
 // quickExchange is the longest that a cancellation can go unnoticed. No response timeout is shorter.
@@ -140,7 +142,7 @@ func (c *upstreamConn) checkThenSend(fd uintptr) (done bool) {
 	if c.sent {
 		return true
 	}
-	if !isQuiet(fd) {
+	if !fastconn.IsQuiet(fd) {
 		c.sendErr = errStale
 		return true
 	}
@@ -151,7 +153,7 @@ func (c *upstreamConn) checkThenSend(fd uintptr) (done bool) {
 
 func (c *upstreamConn) checkQuiet() error {
 	quiet := false
-	if err := c.raw.Control(func(fd uintptr) { quiet = isQuiet(fd) }); err != nil || !quiet {
+	if err := c.raw.Control(func(fd uintptr) { quiet = fastconn.IsQuiet(fd) }); err != nil || !quiet {
 		return errStale
 	}
 	return nil

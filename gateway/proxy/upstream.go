@@ -11,6 +11,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/sallyport-gateway/sallyport/internal/fastconn"
 )
 
 const (
@@ -92,7 +94,7 @@ func (u *upstream) dial(ctx context.Context, protocol string) (conn, socket net.
 	if socket, err = new(net.Dialer).DialContext(ctx, u.network, u.address); err != nil {
 		return nil, nil, dialError{err}
 	}
-	if u.tls == nil {
+	if socket = fastconn.Wrap(socket); u.tls == nil {
 		return socket, socket, nil
 	}
 	settings := u.tls.Clone()
