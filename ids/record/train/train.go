@@ -33,7 +33,7 @@ type Options struct {
 // Defaults returns the options of the built-in model. docs/record-model.md says how they were chosen.
 func Defaults() Options {
 	return Options{
-		Seed: 1, Epochs: 12, BatchSize: 128, Rate: 0.01, Shape: bilstm.Shape{Recurrent: 64, Hidden: 32},
+		Seed: 1, Epochs: 10, BatchSize: 128, Rate: 0.01, Shape: bilstm.Shape{Recurrent: 64, Hidden: 32},
 		Outliers: 0.8, FalsePositives: 0.02,
 	}
 }
