@@ -12,7 +12,7 @@ import (
 
 // watchInterval is how often requests under way are looked over. One goroutine does that for all of them, so that a
 // quick request sets no timer.
-const watchInterval = 250 * time.Millisecond
+const watchInterval = 500 * time.Millisecond
 
 // flights is the requests under way.
 type flights struct {
