@@ -1,8 +1,10 @@
 package main
 
 import (
+	"bufio"
+	"errors"
+	"fmt"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/unicode"
@@ -25,13 +27,16 @@ func passphraseFlag(cmd *cobra.Command, isNew bool) func() (string, error) {
 		if *path == "" {
 			return newPerson(cmd).secret("Passphrase", isNew)
 		}
-		content, err := os.ReadFile(*path)
+		file, err := os.Open(*path)
 		if err != nil {
 			return "", err
 		}
-		text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(content))
-		line, _, _ := strings.Cut(text, "\n")
-		return strings.TrimSuffix(line, "\r"), err
+		defer file.Close()
+		lines := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+		if !lines.Scan() && errors.Is(lines.Err(), bufio.ErrTooLong) {
+			return "", fmt.Errorf("the first line of %s is longer than %d KiB, which is no passphrase", *path, bufio.MaxScanTokenSize>>10)
+		}
+		return lines.Text(), lines.Err()
 	}
 }
 
