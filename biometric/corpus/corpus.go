@@ -165,7 +165,7 @@ func (db *Database) Extract(ctx context.Context, extractor biometric.Extractor, 
 	return Parallel(ctx, len(samples), func(i int) error {
 		sample := samples[i]
 		img, err := sample.Load()
-		if sample.Problem = err; err != nil {
+		if sample.Template, sample.Problem = (biometric.Template{}), err; err != nil {
 			return nil //nolint:nilerr // One bad file counts as a failure to acquire.
 		}
 		sample.Template, err = extractor.Extract(db.Trait, img)

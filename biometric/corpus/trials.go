@@ -90,7 +90,7 @@ func (s *Subject) trials(probes []probe, enrolled int) (trials []Trial, err erro
 }
 
 func (s *Subject) compare(probe *Sample, usable []*Sample) (compared []biometric.Comparison, err error) {
-	if known, ok := s.compared[probe]; ok || probe.Problem != nil {
+	if known, ok := s.compared[probe]; ok || probe.Template.Trait() == "" {
 		return known, nil
 	}
 	compared = make([]biometric.Comparison, len(usable))
