@@ -51,6 +51,7 @@ type Guard struct {
 	open       registry
 	notes      noteQueue
 	unsaved    outbox
+	cold       atomic.Bool // the bans have not been read yet
 	recheck    atomic.Bool // bans or rules have changed since what is open was last checked
 
 	// judging guards the detector and everything its callbacks touch.
@@ -101,10 +102,7 @@ func New(ctx context.Context, options Options) (*Guard, error) {
 		return nil, err
 	}
 	g.unsubscribe = options.Store.Subscribe(g.hear)
-	if err = g.loadOffices(ctx); err == nil {
-		err = g.loadBans(ctx)
-	}
-	if err != nil {
+	if err := g.load(ctx); err != nil {
 		g.Close()
 		return nil, fmt.Errorf("reading the bans: %w", err)
 	}

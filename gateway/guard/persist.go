@@ -74,13 +74,13 @@ func (g *Guard) keepSaving(ctx context.Context) {
 		case <-ticker.C:
 		}
 		err := g.save(ctx)
-		if err == nil && g.unsaved.staleBans.Swap(false) {
-			err = g.loadBans(ctx)
-		}
 		// Someone behind a banned address may have signed in at another gateway, or not used their session yet.
 		if start := time.Now(); err == nil && start.After(officesDue) && g.unsaved.staleOffices.Swap(false) {
 			err = g.loadOffices(ctx)
 			officesDue = start.Add(50 * time.Since(start))
+		}
+		if err == nil && g.unsaved.staleBans.Swap(false) {
+			err = g.loadBans(ctx)
 		}
 		if ctx.Err() == nil {
 			g.warn("cannot keep bans and alerts in step with the database; will try again", err)
@@ -265,6 +265,7 @@ func (g *Guard) loadBans(ctx context.Context) error {
 		}
 	})
 	g.bans.change(func(t *banTable) { *t = fresh })
+	g.cold.Store(false)
 	g.rulesChanged()
 	return nil
 }

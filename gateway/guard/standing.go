@@ -24,6 +24,9 @@ const (
 )
 
 func (g *Guard) standing(addr netip.Addr) standing {
+	if g.cold.Load() {
+		return g.coldStanding(addr)
+	}
 	banned, manual := g.bans.find(addr)
 	if !banned {
 		return welcome
