@@ -77,6 +77,22 @@ func TestTheSeedDecidesTheWeights(t *testing.T) {
 	}
 }
 
+// Six floats get memory that is aligned to 16 bytes only every other time.
+func TestTheWeightsDoNotDependOnWhereMemoryLies(t *testing.T) {
+	var first []float32
+	for run := range 20 {
+		model := newModel(t, 2, 6, bilstm.Shape{Hidden: 4})
+		if err := Fit(t.Context(), model, whichCameFirst(1, 40), Options{Epochs: 2, BatchSize: 20}); err != nil {
+			t.Fatal(err)
+		}
+		if run == 0 {
+			first = model.Weights
+		} else if !slices.Equal(first, model.Weights) {
+			t.Fatalf("run %d gave other weights", run)
+		}
+	}
+}
+
 func TestWeightsAndTargetsSetTheProbability(t *testing.T) {
 	same := []float32{1, 2}
 	for name, examples := range map[string][]Example{

@@ -20,7 +20,7 @@ type graph struct {
 
 func newGraph(model *bilstm.Model, kernels vec.Kernels, batchSize int) (*graph, error) {
 	rows, classes := max(batchSize, 2), model.Shape.Classes // gorgonia takes a vector of one for a scalar
-	g := &graph{classes: classes, shares: make([]float32, rows), targets: make([]float32, rows*classes)}
+	g := &graph{classes: classes, shares: vec.Make(rows), targets: vec.Make(rows * classes)}
 	dense := func(data []float32, shape ...int) *tensor.Dense {
 		return tensor.New(tensor.WithShape(shape...), tensor.WithBacking(data))
 	}
@@ -39,7 +39,7 @@ func newGraph(model *bilstm.Model, kernels vec.Kernels, batchSize int) (*graph, 
 
 	// The loss is Σ share·log Σ exp(logit) − Σ target·logit, spelled out because tensor's own LogSoftMax overflows.
 	must := gorgonia.Must
-	ones := input("ones", tensor.Ones(tensor.Float32, classes).Float32s(), classes)
+	ones := input("ones", alignedOnes(classes), classes)
 	logits := must(gorgonia.ApplyOp(g.network, weights))
 	normalisers := must(gorgonia.Log(must(gorgonia.Mul(must(gorgonia.Exp(logits)), ones))))
 	flat := must(gorgonia.Reshape(logits, tensor.Shape{rows * classes}))
@@ -50,6 +50,16 @@ func newGraph(model *bilstm.Model, kernels vec.Kernels, batchSize int) (*graph, 
 	}
 	g.machine = gorgonia.NewTapeMachine(expression)
 	return g, nil
+}
+
+// alignedOnes starts on a cache line because gonum's dot product adds in an order that depends on its operand's address,
+// and a seed must give the same weights wherever memory happens to lie.
+func alignedOnes(n int) []float32 {
+	ones := vec.Make(n)
+	for i := range ones {
+		ones[i] = 1
+	}
+	return ones
 }
 
 // run returns the loss of a batch, and its gradient until the next run. Each example counts for its weight times unit.
