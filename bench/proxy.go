@@ -41,6 +41,8 @@ func init() {
 			{"Signed-in requests, HTTP/1.1, 64 connections, 64-byte replies", "requests", wrk("http")},
 			{"The same over TLS", "requests", wrk("https")},
 		},
+		// wrk's p99 over TLS includes the wait behind its own 64 handshakes.
+		"proxy-latency": {{"Signed-in requests, HTTP/1.1 over TLS, on 64 connections already open", "requests", (*proxyLab).warmConnections}},
 		"proxy-tls": {
 			{"Signed-in requests, HTTP/2, 64 streams on one connection", "requests", (*proxyLab).http2},
 			{"A full TLS handshake for each request", "requests", (*proxyLab).handshakes},
@@ -111,6 +113,20 @@ func (lab *proxyLab) http2(ctx context.Context, server *proxyServer) (sample, er
 		return sample{}, err
 	}
 	return lab.hammer(ctx, client, proxyClients)
+}
+
+func (lab *proxyLab) warmConnections(ctx context.Context, server *proxyServer) (sample, error) {
+	client := lab.client(server, true)
+	defer client.CloseIdleConnections()
+	transport := client.Transport.(*http.Transport)
+	transport.ForceAttemptHTTP2, transport.MaxIdleConnsPerHost, transport.MaxConnsPerHost = false, proxyClients, proxyClients
+	warmUp, err := lab.hammer(ctx, client, proxyClients)
+	if err != nil {
+		return sample{}, err
+	}
+	got, err := lab.hammer(ctx, client, proxyClients)
+	got.units += warmUp.units // the CPU time covers both
+	return got, err
 }
 
 func (lab *proxyLab) handshakes(ctx context.Context, server *proxyServer) (sample, error) {
