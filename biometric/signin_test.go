@@ -20,7 +20,7 @@ func BenchmarkSignIn(b *testing.B) {
 		face   *imaging.Image
 	}{
 		{"built-in", engine, portrait}, {"pack", packEngine(b), portrait},
-		{"built-in/2-megapixel-face", engine, portrait.Resize(1440, 1440)}, {"pack/2-megapixel-face", packEngine(b), portrait.Resize(1440, 1440)},
+		{"built-in-2MP-face", engine, portrait.Resize(1440, 1440)}, {"pack-2MP-face", packEngine(b), portrait.Resize(1440, 1440)},
 	} {
 		sent, stored := map[Trait][][]byte{}, map[Trait][]byte{}
 		for trait, pair := range map[Trait][2]*imaging.Image{
