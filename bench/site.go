@@ -1,0 +1,208 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/sallyport-gateway/sallyport/gateway/certs"
+	"github.com/sallyport-gateway/sallyport/gateway/manage"
+	"github.com/sallyport-gateway/sallyport/gateway/site"
+	"github.com/sallyport-gateway/sallyport/internal/config"
+)
+
+const (
+	siteHost   = "app.localhost"
+	siteConfig = `
+sign_in_url = "https://localhost:%[1]s"
+listener "public" {
+  address = "127.0.0.1:%[1]s"
+  tls     = "local"
+}
+admin { address = "127.0.0.1:%[2]s" }
+ids {
+  mode    = %[3]q
+  capture = %[4]q
+}
+route "app" {
+  host         = "app.localhost"
+  upstream     = "http://%[5]s"
+  public_paths = ["/large"]
+}
+`
+	extraRoute = `route "r%[1]d" {
+  host     = "r%[1]d.localhost"
+  upstream = "http://%[2]s"
+}
+`
+)
+
+// siteLab is a site with default limits, served by the real binary over TLS. Its clients each have an address in
+// 127.0.0.0/8, so that the first door tells them apart.
+type siteLab struct {
+	service         *proxyLab // for its upstream
+	binary, dir     string
+	mode            string // of the first door
+	port, adminPort string
+	admin           manage.Actor
+	trust           *tls.Config
+	server          *exec.Cmd // nil while it is stopped
+}
+
+func (s *session) newSiteLab(ctx context.Context, mode string, routes int) (lab *siteLab, err error) {
+	lab = &siteLab{service: &proxyLab{session: s}, mode: mode}
+	if lab.binary, err = s.sallyport(ctx); err != nil {
+		return nil, err
+	}
+	if lab.dir, err = os.MkdirTemp(s.dir, "site"); err != nil {
+		return nil, err
+	}
+	for _, port := range []*string{&lab.port, &lab.adminPort} {
+		free, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return nil, err
+		}
+		defer free.Close() // not before the other is chosen
+		_, *port, _ = net.SplitHostPort(free.Addr().String())
+	}
+	if err := lab.service.startUpstream(ctx); err != nil {
+		return nil, err
+	}
+	if err := lab.open(ctx, routes); err != nil {
+		lab.close()
+		return nil, err
+	}
+	return lab, nil
+}
+
+func (lab *siteLab) open(ctx context.Context, routes int) error {
+	if err := lab.writeConfig(routes); err != nil {
+		return err
+	}
+	cfg, err := config.Load(lab.path("config.hcl"))
+	if err != nil {
+		return err
+	}
+	lab.admin = manage.Actor{Config: cfg, Name: "shell:bench"}
+	if lab.admin.Site, err = site.Open(ctx, cfg); err != nil {
+		return err
+	}
+	ca, err := certs.OpenLocalCA(ctx, lab.admin.Site.Vault, time.Now)
+	if err != nil {
+		return err
+	}
+	lab.trust = &tls.Config{RootCAs: x509.NewCertPool()}
+	lab.trust.RootCAs.AppendCertsFromPEM(ca.RootPEM())
+	return os.WriteFile(lab.path("ca.pem"), ca.RootPEM(), 0o600)
+}
+
+func (lab *siteLab) path(name string) string { return filepath.Join(lab.dir, name) }
+
+func (lab *siteLab) writeConfig(routes int) error {
+	text := fmt.Appendf(nil, siteConfig, lab.port, lab.adminPort, lab.mode, *proxyCapture, lab.service.upstream)
+	for i := 1; i < routes; i++ {
+		text = fmt.Appendf(text, extraRoute, i, lab.service.upstream)
+	}
+	return os.WriteFile(lab.path("config.hcl"), text, 0o600)
+}
+
+// command is the binary, run in the site's folder, which is also its home.
+func (lab *siteLab) command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, lab.binary, args...)
+	cmd.Dir, cmd.Env = lab.dir, []string{"HOME=" + lab.dir}
+	return cmd
+}
+
+// serve returns when the gateway tells its service manager, here played by the lab, that it is ready.
+func (lab *siteLab) serve(ctx context.Context) error {
+	notices, err := net.ListenPacket("unixgram", lab.path("notify"))
+	if err != nil {
+		return err
+	}
+	defer os.Remove(lab.path("notify"))
+	defer notices.Close()
+	log, err := os.Create(lab.path("gateway.log"))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	cmd := lab.command(ctx, "serve")
+	cmd.Env, cmd.Stderr = append(cmd.Env, "NOTIFY_SOCKET="+lab.path("notify")), log
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	lab.server = cmd
+	_ = notices.SetReadDeadline(time.Now().Add(2 * time.Minute))
+	if _, _, err := notices.ReadFrom(make([]byte, 64)); err != nil {
+		said, _ := os.ReadFile(log.Name())
+		return fmt.Errorf("the gateway did not start: %w\n%s", err, said)
+	}
+	return nil
+}
+
+func (lab *siteLab) stop() error {
+	server := lab.server
+	if lab.server = nil; server == nil {
+		return nil
+	}
+	return errors.Join(server.Process.Signal(syscall.SIGTERM), server.Wait())
+}
+
+func (lab *siteLab) close() {
+	_ = lab.stop()
+	lab.service.close()
+	if lab.admin.Site != nil {
+		_ = lab.admin.Site.Close()
+	}
+}
+
+// loopback is address n of 127.block.0.0/16.
+func loopback(block byte, n int) netip.Addr {
+	return netip.AddrFrom4([4]byte{127, block, byte(n / 250), byte(1 + n%250)})
+}
+
+func (lab *siteLab) dial(ctx context.Context, from netip.Addr) (net.Conn, error) {
+	dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: from.AsSlice()}}
+	return dialer.DialContext(ctx, "tcp", "127.0.0.1:"+lab.port)
+}
+
+func (lab *siteLab) client(from netip.Addr, http2 bool) *http.Client {
+	return &http.Client{Transport: &http.Transport{
+		TLSClientConfig: lab.trust.Clone(), ForceAttemptHTTP2: http2,
+		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return lab.dial(ctx, from) },
+	}}
+}
+
+func (lab *siteLab) signInURL() string { return "https://localhost:" + lab.port }
+
+// metrics returns the gateway's metrics, each summed over its labels.
+func (lab *siteLab) metrics(ctx context.Context) (map[string]float64, error) {
+	request, _ := http.NewRequestWithContext(ctx, http.MethodGet, "http://127.0.0.1:"+lab.adminPort+"/metrics", nil)
+	request.Close = true
+	response, err := new(http.Transport).RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	values, lines := map[string]float64{}, bufio.NewScanner(response.Body)
+	for lines.Scan() {
+		line := lines.Text()
+		if value, err := strconv.ParseFloat(line[strings.LastIndexByte(line, ' ')+1:], 64); err == nil && line[0] != '#' {
+			values[line[:strings.IndexAny(line, "{ ")]] += value
+		}
+	}
+	return values, lines.Err()
+}

@@ -1,0 +1,37 @@
+package storetest
+
+import (
+	"database/sql"
+	"fmt"
+	"time"
+)
+
+// CrowdUsers is how many users Crowd adds: user1, user2 and so on.
+const CrowdUsers = 100_000
+
+// Crowd makes a site very large: a device, a session and an alert for each user, and ten times as many bans, from
+// 10.0.0.1 up, and audit entries. It writes directly, since a transaction for each row would take hours.
+func Crowd(db *sql.DB) error {
+	now := time.Now().UnixMilli()
+	const address = `'10.' || (i / 65536) || '.' || (i / 256 % 256) || '.' || (i % 256)`
+	evidence := fmt.Sprintf("'%0300d'", 0)
+	for _, table := range []struct {
+		name    string
+		perUser int
+		values  string
+	}{
+		{"users", 1, `'user' || i, 'Person ' || i, 'user' || i || '@app.test', 'staff', '', '', 1`},
+		{"devices", 1, `'d' || i, 'user' || i, 'laptop', '', 1, 0`},
+		{"sessions", 1, fmt.Sprintf(`'s' || i, 'user' || i, 'd' || i, 'face', %s, 1, 1, %d, %d, 0`, address, now, now+1e8)},
+		{"bans", 10, fmt.Sprintf(`%s || '/32', 0, 'Path hunting', %s, 1, %d - i, %d`, address, evidence, now, now+1e8)},
+		{"alerts", 1, fmt.Sprintf(`'a' || i, %s || '/32', 'probe', 'path-hunting', 'banned', 0.99, %s, %d - i * 800, %[3]d - i * 800`, address, evidence, now)},
+		{"audit", 10, fmt.Sprintf(`i, %d, 'signed-in', 'user' || (i / 10), 'user' || (i / 10), %s, 'face, iris'`, now, address)},
+	} {
+		_, err := db.Exec(fmt.Sprintf(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %d) INSERT INTO %s SELECT %s FROM n`,
+			table.perUser*CrowdUsers, table.name, table.values))
+		if err != nil {
+			return fmt.Errorf("filling %s: %w", table.name, err)
+		}
+	}
+	return nil
+}
