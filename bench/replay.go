@@ -23,7 +23,6 @@ var replayCaptures = flag.String("captures", "", "replay: comma-separated Ethern
 
 func init() {
 	register("replay", "replay --eve, scoring included, beside Suricata with no rules; and its memory at ten times the size", benchReplay)
-	register("replay-large", "replay --eve of a generated capture of over 5 GB, from a pipe", benchLargeReplay)
 }
 
 const replayPackets = 1_200_000
@@ -50,7 +49,7 @@ func benchReplay(ctx context.Context, s *session) error {
 		paths = []string{filepath.Join(s.dir, "floods.pcap"), filepath.Join(s.dir, "web.pcap")}
 		if err := errors.Join(
 			generateCapture(paths[0], "syn-flood", "forged-syn-flood", "forged-udp-flood", "udp-flood", "tcp-scan", "browser"),
-			generateCapture(paths[1], webScenarios()...),
+			generateCapture(paths[1], "browser", "browser", "api-client", "quick-connections", "office", "health-check"),
 		); err != nil {
 			return err
 		}
@@ -80,48 +79,17 @@ func benchReplay(ctx context.Context, s *session) error {
 			return err
 		}
 
-		cpu, peak, err := replayRepeated(ctx, sallyport, path, 10)
-		if err != nil {
+		tenfold, feed := io.Pipe()
+		go func() { feed.CloseWithError(repeatCapture(feed, path, 10)) }()
+		cmd := exec.CommandContext(ctx, sallyport, "replay", "-", "--eve", os.DevNull)
+		cmd.Stdin = tenfold
+		cpu, peak, err := runWatched(cmd)
+		if err = errors.Join(err, tenfold.Close()); err != nil {
 			return err
 		}
 		fmt.Fprintf(s.out, "Ten times over, with other addresses each time: %.1f CPU s, peak %.0f MB.\n\n", cpu.Seconds(), peak)
 	}
 	return nil
-}
-
-func webScenarios() []string {
-	return []string{"browser", "browser", "api-client", "quick-connections", "office", "health-check"}
-}
-
-func benchLargeReplay(ctx context.Context, s *session) error {
-	sallyport, err := s.sallyport(ctx)
-	if err != nil {
-		return err
-	}
-	path := filepath.Join(s.dir, "web.pcap")
-	if err := generateCapture(path, webScenarios()...); err != nil {
-		return err
-	}
-	file, err := os.Stat(path)
-	if err != nil {
-		return err
-	}
-	times := 5e9/file.Size() + 1
-	cpu, peak, err := replayRepeated(ctx, sallyport, path, int(times))
-	if err == nil {
-		fmt.Fprintf(s.out, "A capture of %.1f GB and about %s packets: %.1f CPU s, peak %.0f MB.\n\n",
-			float64(times*file.Size())/1e9, short(float64(times*replayPackets)), cpu.Seconds(), peak)
-	}
-	return err
-}
-
-func replayRepeated(ctx context.Context, sallyport, path string, times int) (cpu time.Duration, peak float64, err error) {
-	repeated, feed := io.Pipe()
-	go func() { feed.CloseWithError(repeatCapture(feed, path, times)) }()
-	cmd := exec.CommandContext(ctx, sallyport, "replay", "-", "--eve", os.DevNull)
-	cmd.Stdin = repeated
-	cpu, peak, err = runWatched(cmd)
-	return cpu, peak, errors.Join(err, repeated.Close())
 }
 
 // runWatched is runCommand with the peak memory in MB. It reads that from /proc as the command runs,
