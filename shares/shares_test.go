@@ -245,8 +245,10 @@ func FuzzJoin(f *testing.F) {
 	files := split(f, img, 2)
 	f.Add(files[0], files[1])
 	f.Fuzz(func(t *testing.T, a, b []byte) {
-		if got, err := Join([][]byte{a, b}); err == nil && !reflect.DeepEqual(got, img) {
-			t.Error("altered shares gave another image")
+		for _, files := range [][][]byte{{a, b}, {withChecksums(a), withChecksums(b)}} {
+			if got, err := Join(files); err == nil && !reflect.DeepEqual(got, img) {
+				t.Error("altered shares gave another image")
+			}
 		}
 	})
 }
@@ -258,4 +260,13 @@ func BenchmarkJoin(b *testing.B) {
 			b.Fatal(err)
 		}
 	}
+}
+
+// withChecksums mends a PNG file's checksums, as a forger would. A fuzzer cannot get past them by itself.
+func withChecksums(file []byte) []byte {
+	mended := []byte(imaging.PNGSignature)
+	for kind, body := range imaging.PNGChunks(file) {
+		mended = imaging.AppendPNGChunk(mended, kind, body)
+	}
+	return mended
 }

@@ -23,6 +23,15 @@ const (
 	MaxSide      = 30_000
 )
 
+// Decoders allocate for the size that a header claims. Past trustedPixels, the file must be long enough to back the claim.
+const (
+	trustedPixels = 4_000_000
+	// deflated is more pixels a byte than PNG, GIF or run lengths can hold.
+	deflated = 10_000
+	// faxed is more than a blank page reaches in TIFF's Group 4. Lossless WebP has no bound at all.
+	faxed = 100_000
+)
+
 const readable = "JPEG, PNG, BMP, TIFF, PGM, GIF or WebP"
 
 type format struct {
@@ -32,18 +41,20 @@ type format struct {
 	config   func(io.Reader) (image.Config, error)
 	decode   func(io.Reader) (image.Image, error)
 	metadata func([]byte) metadata
+	// densest is the most pixels that a byte of a whole file stands for.
+	densest int
 }
 
 // formats without a decoder are listed so that an error can name them.
 var formats = []format{
-	{"JPEG", []string{"\xff\xd8\xff"}, jpeg.DecodeConfig, jpeg.Decode, jpegMetadata},
-	{"PNG", []string{PNGSignature}, png.DecodeConfig, png.Decode, pngMetadata},
-	{"BMP", []string{"BM????\x00\x00\x00\x00"}, bmpConfig, bmpDecode, bmpMetadata},
-	{"TIFF", []string{"II*\x00", "MM\x00*"}, tiff.DecodeConfig, tiff.Decode, tiffMetadata},
-	{"PGM", []string{"P2", "P5"}, netpbmConfig, netpbmDecode, nil},
-	{"PPM", []string{"P3", "P6"}, netpbmConfig, netpbmDecode, nil},
-	{"GIF", []string{"GIF87a", "GIF89a"}, gif.DecodeConfig, gif.Decode, nil},
-	{"WebP", []string{"RIFF????WEBP"}, webp.DecodeConfig, webpDecode, webpMetadata},
+	{"JPEG", []string{"\xff\xd8\xff"}, jpeg.DecodeConfig, jpeg.Decode, jpegMetadata, 1024},
+	{"PNG", []string{PNGSignature}, png.DecodeConfig, png.Decode, pngMetadata, deflated},
+	{"BMP", []string{"BM????\x00\x00\x00\x00"}, bmpConfig, bmpDecode, bmpMetadata, deflated},
+	{"TIFF", []string{"II*\x00", "MM\x00*"}, tiff.DecodeConfig, tiff.Decode, tiffMetadata, faxed},
+	{"PGM", []string{"P2", "P5"}, netpbmConfig, netpbmDecode, nil, 1},
+	{"PPM", []string{"P3", "P6"}, netpbmConfig, netpbmDecode, nil, 1},
+	{"GIF", []string{"GIF87a", "GIF89a"}, gif.DecodeConfig, gif.Decode, nil, deflated},
+	{"WebP", []string{"RIFF????WEBP"}, webp.DecodeConfig, webpDecode, webpMetadata, MaxPixels},
 	{name: "AVIF", magic: []string{"????ftypavi"}},
 	{name: "HEIC", magic: []string{"????ftyphe", "????ftypmif1", "????ftypmsf1"}},
 	{name: "WSQ", magic: []string{"\xff\xa0\xff"}},
@@ -110,6 +121,9 @@ func (f format) read(data []byte) (*Image, error) {
 	}
 	if err := checkSize(config.Width, config.Height); err != nil {
 		return nil, err
+	}
+	if pixels := config.Width * config.Height; pixels > trustedPixels && pixels/f.densest > len(data) {
+		return nil, fmt.Errorf("the %s file is cut short: %d bytes cannot show %d by %d pixels", f.name, len(data), config.Width, config.Height)
 	}
 	decoded, err := f.decode(bytes.NewReader(data))
 	if err != nil {

@@ -177,3 +177,17 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestAShortFileCannotClaimAHugePicture(t *testing.T) {
+	const side = "\x00\x00\x2a\xf8" // 11,000
+	for name, file := range map[string]string{
+		"PNG":  string(AppendPNGChunk([]byte(PNGSignature), "IHDR", []byte(side+side+"\x10\x06\x00\x00\x00"))),
+		"JPEG": "\xff\xd8\xff\xe0\x00\x07JFIF\x00\xff\xc2\x00\x0b\x08" + side[2:] + side[2:] + "\x01\x01\x11\x00",
+		"PPM":  "P6 11000 11000 65535\n",
+		"GIF":  "GIF89a\xf8\x2a\xf8\x2a\x00\x00\x00",
+	} {
+		if _, err := Decode(strings.NewReader(file)); err == nil || !strings.Contains(err.Error(), "cannot show 11000 by 11000") {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
