@@ -9,10 +9,6 @@ import (
 	"github.com/sallyport-gateway/sallyport/internal/store"
 )
 
-func init() {
-	register("", newAuditCommand)
-}
-
 func newAuditCommand() *cobra.Command {
 	var user string
 	var limit uint32

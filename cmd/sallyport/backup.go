@@ -15,12 +15,6 @@ import (
 	"github.com/sallyport-gateway/sallyport/internal/config"
 )
 
-func init() {
-	register("", newBackupCommand)
-	register("", newRestoreCommand)
-	register("", newMasterKeyCommand)
-}
-
 func passphraseFlag(cmd *cobra.Command, isNew bool) func() (string, error) {
 	path := cmd.Flags().String("passphrase-file", "", "a `file` whose first line is the passphrase (default: ask, or read standard input)")
 	return func() (string, error) {

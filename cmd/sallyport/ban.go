@@ -12,10 +12,6 @@ import (
 	"github.com/sallyport-gateway/sallyport/internal/store"
 )
 
-func init() {
-	register("", newBanCommand)
-}
-
 func newBanCommand() *cobra.Command {
 	return adminGroup("ban", "List, add, lift and explain bans", newBanListCommand(), newBanAddCommand(), newBanExplainCommand(),
 		sourceCommand("remove", "Lift a ban, and clear the evidence behind it",

@@ -7,8 +7,6 @@ import (
 	"github.com/sallyport-gateway/sallyport/biometric/evaluate"
 )
 
-func init() { register("biometric", newEvaluateVerifierCommand) }
-
 func newEvaluateVerifierCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "evaluate [--face DIR] [--iris DIR] [--fingerprint DIR]",

@@ -7,8 +7,6 @@ import (
 	"github.com/sallyport-gateway/sallyport/biometric/evaluate"
 )
 
-func init() { register("biometric", newLivenessCommand) }
-
 func newLivenessCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "liveness DIR",

@@ -8,8 +8,6 @@ import (
 	"github.com/sallyport-gateway/sallyport/features/face"
 )
 
-func init() { register("biometric", newScoresCommand) }
-
 func newScoresCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "scores --trait face|iris|fingerprint DIR",

@@ -8,8 +8,6 @@ import (
 	"github.com/sallyport-gateway/sallyport/biometric/train"
 )
 
-func init() { register("biometric", newTrainVerifierCommand) }
-
 func newTrainVerifierCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "train --face DIR --iris DIR --fingerprint DIR --face-pack FILE",

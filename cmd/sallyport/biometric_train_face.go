@@ -8,8 +8,6 @@ import (
 	"github.com/sallyport-gateway/sallyport/internal/atomicfile"
 )
 
-func init() { register("biometric", newTrainFaceCommand) }
-
 func newTrainFaceCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "train-face DIR",

@@ -11,8 +11,6 @@ import (
 	"github.com/sallyport-gateway/sallyport/internal/config"
 )
 
-func init() { register("", newCheckCommand) }
-
 func newCheckCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check",

@@ -14,8 +14,6 @@ import (
 	"github.com/sallyport-gateway/sallyport/internal/config"
 )
 
-func init() { register("", newConnectCommand) }
-
 func newConnectCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "connect HOST",

@@ -7,10 +7,6 @@ import (
 	"github.com/sallyport-gateway/sallyport/internal/demo"
 )
 
-func init() {
-	register("", newDemoCommand)
-}
-
 func newDemoCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "demo", Short: "Show both doors at work on loopback, with synthetic people", Args: cobra.NoArgs}
 	stay := cmd.Flags().Bool("stay", false, "keep serving afterwards, with an invite for your webcam and files to try")

@@ -9,8 +9,6 @@ import (
 	"github.com/sallyport-gateway/sallyport/ids/train"
 )
 
-func init() { register("ids", newLearnCommand) }
-
 func newLearnCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "learn CAPTURE...",

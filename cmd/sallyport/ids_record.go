@@ -10,11 +10,6 @@ import (
 	"github.com/sallyport-gateway/sallyport/ids/record"
 )
 
-func init() {
-	register("ids", newScoreCommand)
-	register("ids", newEvaluateCommand)
-}
-
 const rowsHelp = `FILE may be plain or gzip, text or ARFF, with or without a header; "-" is standard input.
 Rows with ? for the 13 content features, as replay --kdd writes them, are scored without those.`
 

@@ -13,8 +13,6 @@ import (
 	"github.com/sallyport-gateway/sallyport/nslkdd"
 )
 
-func init() { register("ids", newIDSTrainCommand) }
-
 func newIDSTrainCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "train FILE",

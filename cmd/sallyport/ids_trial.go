@@ -7,8 +7,6 @@ import (
 	"github.com/sallyport-gateway/sallyport/ids/train"
 )
 
-func init() { register("ids", newTrialCommand) }
-
 func newTrialCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "trial [CAPTURE...]",

@@ -14,8 +14,6 @@ import (
 	"github.com/sallyport-gateway/sallyport/internal/config"
 )
 
-func init() { register("", newInitCommand) }
-
 func newInitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "init",

@@ -11,11 +11,6 @@ import (
 	"github.com/sallyport-gateway/sallyport/gateway/protocol"
 )
 
-func init() {
-	register("", newEnrollCommand)
-	register("", newLoginCommand)
-}
-
 // inputFlags adds the flags that enroll and login share, and returns what reads them.
 func inputFlags(cmd *cobra.Command, most int, imageUsage string) func() (client.Inputs, error) {
 	files, secrets := map[policy.Set]*[]string{}, map[policy.Set]*bool{}

@@ -13,8 +13,6 @@ import (
 	"github.com/sallyport-gateway/sallyport/internal/config"
 )
 
-func init() { register("", newModelsCommand) }
-
 const getPack = "npm pack " + pack.Name + "@" + pack.Release
 
 func newModelsCommand() *cobra.Command {

@@ -19,8 +19,6 @@ import (
 	"github.com/sallyport-gateway/sallyport/ids/replay"
 )
 
-func init() { register("", newReplayCommand) }
-
 // replayOutput is a flag that names a file to write.
 type replayOutput struct {
 	flag, usage string

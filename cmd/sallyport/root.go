@@ -10,26 +10,25 @@ import (
 // version is set by the packaging scripts; other builds report the module's version.
 var version string
 
-var registered = map[string][]func() *cobra.Command{}
-
-// register adds a command below "", "ids" or "biometric".
-func register(parent string, build func() *cobra.Command) {
-	registered[parent] = append(registered[parent], build)
-}
-
-func below(parent string) (commands []*cobra.Command) {
-	for _, build := range registered[parent] {
-		commands = append(commands, build())
-	}
-	return commands
-}
-
 func newRootCommand() *cobra.Command {
-	root := group("sallyport", "A reverse proxy with two doors: intrusion detection, then biometric sign-in", below("")...)
-	root.AddCommand(
-		group("ids", "Train and try the first door's models", below("ids")...),
-		group("biometric", "Train and measure the second door's matchers", below("biometric")...),
-	)
+	root := group("sallyport", "A reverse proxy with two doors: intrusion detection, then biometric sign-in")
+	section := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	section("Run a gateway", newDemoCommand(), newInitCommand(), newCheckCommand(), newServeCommand())
+	section("Manage it", newUserCommand(), newServiceCommand(), newBanCommand(), newAuditCommand(), newModelsCommand(),
+		newBackupCommand(), newRestoreCommand(), newMasterKeyCommand())
+	section("Sign in", newEnrollCommand(), newLoginCommand(), newTokenCommand(), newWhoamiCommand(), newLogoutCommand(),
+		newConnectCommand(), newGitCredentialCommand())
+	section("Analyse and train", newReplayCommand(), newSharesCommand(), newStudiesCommand(),
+		group("ids", "Train and try the first door's models",
+			newIDSTrainCommand(), newLearnCommand(), newScoreCommand(), newEvaluateCommand(), newTrialCommand()),
+		group("biometric", "Train and measure the second door's matchers",
+			newScoresCommand(), newEvaluateVerifierCommand(), newLivenessCommand(), newTrainVerifierCommand(), newTrainFaceCommand()))
 	root.Version = buildVersion()
 	root.SilenceErrors, root.SilenceUsage = true, true
 	return root

@@ -10,8 +10,6 @@ import (
 	"github.com/sallyport-gateway/sallyport/gateway"
 )
 
-func init() { register("", newServeCommand) }
-
 func newServeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",

@@ -10,10 +10,6 @@ import (
 	"github.com/sallyport-gateway/sallyport/internal/store"
 )
 
-func init() {
-	register("", newServiceCommand)
-}
-
 func newServiceCommand() *cobra.Command {
 	return adminGroup("service", "Manage the tokens of machines", newServiceAddCommand(), newServiceListCommand(),
 		adminCommand("rotate NAME", "Print a new token, and end the old one", cobra.ExactArgs(1),

@@ -8,10 +8,8 @@ import (
 	"github.com/sallyport-gateway/sallyport/shares"
 )
 
-func init() {
-	register("", func() *cobra.Command {
-		return group("shares", "Split images into visual-cryptography shares, and join them", newSplitCommand(), newJoinCommand())
-	})
+func newSharesCommand() *cobra.Command {
+	return group("shares", "Split images into visual-cryptography shares, and join them", newSplitCommand(), newJoinCommand())
 }
 
 func newSplitCommand() *cobra.Command {

@@ -8,17 +8,19 @@ import (
 	"golang.org/x/term"
 
 	"github.com/sallyport-gateway/sallyport/internal/studies"
+	"github.com/sallyport-gateway/sallyport/internal/studies/expressions"
+	"github.com/sallyport-gateway/sallyport/internal/studies/hybridface"
+	"github.com/sallyport-gateway/sallyport/internal/studies/iriscnn"
+	"github.com/sallyport-gateway/sallyport/internal/studies/mmcnn"
+	"github.com/sallyport-gateway/sallyport/internal/studies/twolayer"
 )
 
-func init() {
-	register("", func() *cobra.Command {
-		return group("study", "Reproduce one of the papers behind Sallyport", below("study")...)
-	})
-}
-
-// registerStudy adds `sallyport study NAME`.
-func registerStudy(study studies.Study) {
-	register("study", func() *cobra.Command { return newStudyCommand(study) })
+func newStudiesCommand() *cobra.Command {
+	cmd := group("study", "Reproduce one of the papers behind Sallyport")
+	for _, study := range []studies.Study{twolayer.Study(), mmcnn.Study(), iriscnn.Study(), expressions.Study(), hybridface.Study()} {
+		cmd.AddCommand(newStudyCommand(study))
+	}
+	return cmd
 }
 
 func newStudyCommand(study studies.Study) *cobra.Command {

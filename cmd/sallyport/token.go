@@ -10,13 +10,6 @@ import (
 	"github.com/sallyport-gateway/sallyport/gateway/protocol"
 )
 
-func init() {
-	register("", newTokenCommand)
-	register("", newWhoamiCommand)
-	register("", newLogoutCommand)
-	register("", newGitCredentialCommand)
-}
-
 // keptTokenCommand returns a command that works on the token of the named gateway, or of the one last used.
 func keptTokenCommand(name, short string, work func(*cobra.Command, client.Home, client.Token) error) *cobra.Command {
 	return &cobra.Command{

@@ -11,10 +11,6 @@ import (
 	"github.com/sallyport-gateway/sallyport/internal/store"
 )
 
-func init() {
-	register("", newUserCommand)
-}
-
 func newUserCommand() *cobra.Command {
 	return adminGroup("user", "Invite and manage people",
 		newUserInviteCommand(), newUserListCommand(), newUserShowCommand(), newUserSetCommand(), newUserRevokeCommand(),

@@ -1,5 +1,0 @@
-package main
-
-import "github.com/sallyport-gateway/sallyport/internal/studies/hybridface"
-
-func init() { registerStudy(hybridface.Study()) }
