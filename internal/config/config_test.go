@@ -91,7 +91,7 @@ func TestParseDuration(t *testing.T) {
 }
 
 func TestDeepNestingIsRefused(t *testing.T) {
-	for _, opener := range []string{"[", "(", "-", "!", `"${`, "a?b:"} {
+	for _, opener := range []string{"[", "(", "-", "!", `"${`, "a?b:", "1/", "a&&", "a[b].", "{a=1}%", "1/* */<"} {
 		_, err := Parse([]byte("a = "+strings.Repeat(opener, 2000)), "config.hcl")
 		if err == nil || !strings.Contains(err.Error(), "nested more than") {
 			t.Errorf("%s: %v", opener, err)
@@ -141,6 +141,13 @@ func TestCases(t *testing.T) {
 				t.Errorf("unexpected: %s", problem)
 			}
 		})
+	}
+}
+
+func TestALoneCarriageReturnHidesNoKey(t *testing.T) {
+	_, err := Parse([]byte("\r\n# only them\rusers = []\n"), "config.hcl")
+	if err == nil || !strings.Contains(err.Error(), "config.hcl:2:1: this line ends in a lone carriage return") {
+		t.Errorf("got %v", err)
 	}
 }
 

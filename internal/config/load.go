@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -71,6 +72,11 @@ func (d *decoder) parse(text []byte, path string) *hclsyntax.Body {
 		d.report(Problem{path, line, 1, "this is not UTF-8 text; save the file as UTF-8"})
 		return nil
 	}
+	// HCL would take the lines after a comment for more of it.
+	if before, _, found := strings.Cut(strings.ReplaceAll(string(text), "\r\n", "\n"), "\r"); found {
+		d.report(Problem{path, 1 + strings.Count(before, "\n"), 1, "this line ends in a lone carriage return; save the file with LF or CRLF line ends"})
+		return nil
+	}
 	// HCL's parser recurses without a limit of its own.
 	tokens, _ := hclsyntax.LexConfig(text, path, hcl.InitialPos)
 	if where, found := tooDeep(tokens); found {
@@ -84,18 +90,29 @@ func (d *decoder) parse(text []byte, path string) *hclsyntax.Body {
 
 // tooDeep finds where brackets, or operators that nest like them, pass the limit.
 func tooDeep(tokens hclsyntax.Tokens) (hcl.Range, bool) {
-	brackets, operators := 0, 0
+	const outside = -1
+	brackets, operators, value := 0, 0, outside // value is the depth at which the present key's value began
 	for _, token := range tokens {
 		switch token.Type {
 		case hclsyntax.TokenOBrace, hclsyntax.TokenOBrack, hclsyntax.TokenOParen,
 			hclsyntax.TokenTemplateInterp, hclsyntax.TokenTemplateControl:
 			brackets++
-		case hclsyntax.TokenCBrace, hclsyntax.TokenCBrack, hclsyntax.TokenCParen, hclsyntax.TokenTemplateSeqEnd:
+		case hclsyntax.TokenCBrace, hclsyntax.TokenCParen, hclsyntax.TokenTemplateSeqEnd:
 			brackets = max(0, brackets-1)
-		case hclsyntax.TokenMinus, hclsyntax.TokenBang, hclsyntax.TokenQuestion, hclsyntax.TokenStar, hclsyntax.TokenPlus:
+		case hclsyntax.TokenCBrack: // it may have been an index
+			brackets, operators = max(0, brackets-1), operators+1
+		case hclsyntax.TokenMinus, hclsyntax.TokenBang, hclsyntax.TokenQuestion, hclsyntax.TokenStar, hclsyntax.TokenPlus,
+			hclsyntax.TokenSlash, hclsyntax.TokenPercent, hclsyntax.TokenAnd, hclsyntax.TokenOr, hclsyntax.TokenEqualOp, hclsyntax.TokenNotEqual,
+			hclsyntax.TokenLessThan, hclsyntax.TokenLessThanEq, hclsyntax.TokenGreaterThan, hclsyntax.TokenGreaterThanEq:
 			operators++
 		case hclsyntax.TokenEqual:
-			operators = 0
+			if value == outside {
+				value = brackets
+			}
+		case hclsyntax.TokenNewline, hclsyntax.TokenComment:
+			if brackets <= value && bytes.HasSuffix(token.Bytes, []byte("\n")) {
+				operators, value = 0, outside
+			}
 		}
 		if brackets+operators > maxNesting {
 			return token.Range, true
