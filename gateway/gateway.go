@@ -70,7 +70,7 @@ type Gateway struct {
 func New(cfg *config.Config, log hclog.Logger) (*Gateway, error) {
 	g := &Gateway{log: log, failures: rate.NewLimiter(10, 100), broken: make(chan error, 1)}
 	g.flights.clock.Store(time.Now().UnixNano())
-	g.conns = listener.NewTracker(listener.Limits{}, g.isTrustedProxy, time.Now())
+	g.conns = listener.NewTracker(listener.Limits{}, g.isTrustedProxy, func(addr netip.Addr) bool { return g.guard.HadSession(addr) }, time.Now())
 	if err := g.open(context.Background(), cfg); err != nil {
 		return nil, errors.Join(err, g.Close())
 	}

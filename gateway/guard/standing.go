@@ -49,6 +49,9 @@ func (g *Guard) standingUnder(manual bool, addr netip.Addr) standing {
 	return shutOut
 }
 
+// HadSession reports whether a valid session has come from an address lately.
+func (g *Guard) HadSession(addr netip.Addr) bool { return g.offices.has(addr) }
+
 // watches reports whether an address's traffic is shown to the detector.
 func watches(cfg *config.Config, addr netip.Addr) bool {
 	if cfg.IDS.Mode == config.ModeOff || !addr.IsValid() || cfg.TrustedProxies.Contains(addr) {

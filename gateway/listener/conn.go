@@ -24,6 +24,7 @@ type Conn struct {
 	held     int64 // an estimate of the memory that its handshake, headers and requests take
 	unread   int64 // the part of held that came during a request; HTTP/2 buffers bodies that nobody reads
 	requests int
+	favoured bool // closed to make room only if no other will do
 }
 
 func (c *Conn) moveTo(to *list.List) {

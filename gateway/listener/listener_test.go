@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/netip"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -131,7 +132,8 @@ func FuzzProxyHeader(f *testing.F) {
 }
 
 func tracked(t *testing.T, limits Limits) (*Tracker, func() (client net.Conn, server *Conn)) {
-	tracker := NewTracker(limits, func(netip.Addr) bool { return false }, time.Now())
+	never := func(netip.Addr) bool { return false }
+	tracker := NewTracker(limits, never, never, time.Now())
 	l := tracker.Listener(listen(t))
 	return tracker, func() (net.Conn, *Conn) { return dial(t, l, ""), accept(t, l).(*Conn) }
 }
@@ -157,6 +159,38 @@ func TestFloodDisplacesOnlyAnonymousConnections(t *testing.T) {
 		if closedByPeer(kept, 10*time.Millisecond) {
 			t.Errorf("%s was closed", name)
 		}
+	}
+}
+
+func TestAFewConnectionsFromAFamiliarAddressOutlastAFlood(t *testing.T) {
+	const limit = 8 * familiarPerPeer
+	office := netip.MustParseAddr("192.0.2.1")
+	tracker := NewTracker(Limits{Connections: limit, Anonymous: limit}, nil, func(a netip.Addr) bool { return a.Is4() }, time.Now())
+	connect := func(n int, from func(i int) netip.Addr) (conns []*Conn) {
+		for i := range n {
+			end, _ := net.Pipe()
+			conns = append(conns, &Conn{Conn: end, Peer: from(i), tracker: tracker})
+			tracker.admit(conns[i])
+		}
+		return conns
+	}
+	expectOpen := func(what string, conns []*Conn, want int) {
+		t.Helper()
+		if got := len(slices.DeleteFunc(slices.Clone(conns), func(c *Conn) bool { return c.in == nil })); got != want {
+			t.Errorf("%s: %d are open, want %d", what, got, want)
+		}
+	}
+	fromOffice := connect(2*familiarPerPeer, func(int) netip.Addr { return office })
+	fromHomes := connect(limit, func(i int) netip.Addr { return netip.AddrFrom4([4]byte{10, 0, 0, byte(i)}) })
+	connect(3*limit, func(int) netip.Addr { return netip.IPv6Loopback() })
+	expectOpen("from one address", fromOffice, familiarPerPeer)
+	expectOpen("from all familiar addresses", slices.Concat(fromOffice, fromHomes), limit/4)
+
+	tracker.change(nil, func() { tracker.setHeld(fromOffice[0], 2*leastBudget) })
+	expectOpen("one that fills the memory", fromOffice[:1], 0)
+	fromOffice[1].Trust()
+	if tracker.CloseAll(); tracker.favoured != 0 || len(tracker.favouredAt) != 0 {
+		t.Errorf("still counted: %d, %v", tracker.favoured, tracker.favouredAt)
 	}
 }
 

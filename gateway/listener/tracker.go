@@ -1,6 +1,7 @@
 package listener
 
 import (
+	"cmp"
 	"container/list"
 	"net"
 	"net/netip"
@@ -20,6 +21,9 @@ const (
 	perHeader     = 100
 )
 
+// familiarPerPeer is how many of one address's anonymous connections are spared. A quarter of all may be.
+const familiarPerPeer = 32
+
 // Limits bound a Tracker's connections.
 type Limits struct {
 	Connections int
@@ -28,11 +32,13 @@ type Limits struct {
 
 // Tracker counts the connections of any number of listeners. A connection is anonymous until it carries a valid
 // session, unless it comes from a trusted proxy. At a limit the stalest anonymous connection makes room, so a flood
-// competes only with itself and with connections that are still being set up.
+// competes only with itself and with connections that are still being set up. A fast flood would outrun every
+// handshake, so a few connections from each familiar address go last.
 type Tracker struct {
-	trusted func(netip.Addr) bool
-	evicted atomic.Uint64
-	clock   atomic.Int64 // the time of the last Sweep, in Unix nanoseconds
+	trusted  func(netip.Addr) bool
+	familiar func(netip.Addr) bool
+	evicted  atomic.Uint64
+	clock    atomic.Int64 // the time of the last Sweep, in Unix nanoseconds
 
 	mu         sync.Mutex
 	limits     Limits
@@ -40,11 +46,13 @@ type Tracker struct {
 	idle, busy list.List // anonymous, without and with requests under way; the stalest first
 	held       int64     // by the anonymous together
 	heldSquare int64     // the sum of the squares of what each holds, in KiB
+	favoured   int
+	favouredAt map[netip.Addr]int
 }
 
-// NewTracker returns a Tracker. Call [Tracker.Sweep] regularly.
-func NewTracker(limits Limits, trusted func(netip.Addr) bool, now time.Time) *Tracker {
-	t := &Tracker{limits: limits, trusted: trusted}
+// NewTracker returns a Tracker. A familiar address is one that has had a valid session. Call [Tracker.Sweep] regularly.
+func NewTracker(limits Limits, trusted, familiar func(netip.Addr) bool, now time.Time) *Tracker {
+	t := &Tracker{limits: limits, trusted: trusted, familiar: familiar, favouredAt: map[netip.Addr]int{}}
 	t.clock.Store(now.UnixNano())
 	return t
 }
@@ -98,6 +106,7 @@ func (l trackedListener) Accept() (net.Conn, error) {
 }
 
 func (t *Tracker) admit(c *Conn) (admitted bool) {
+	familiar := !c.known.Load() && t.familiar(c.Peer)
 	t.change(c, func() {
 		if admitted = t.known.Len() < t.limits.Connections; !admitted {
 			return
@@ -106,6 +115,10 @@ func (t *Tracker) admit(c *Conn) (admitted bool) {
 			c.moveTo(&t.known)
 		} else {
 			c.moveTo(&t.idle)
+		}
+		if c.favoured = familiar && t.favoured < t.limits.Anonymous/4 && t.favouredAt[c.Peer] < familiarPerPeer; c.favoured {
+			t.favoured++
+			t.favouredAt[c.Peer]++
 		}
 	})
 	return admitted
@@ -142,14 +155,22 @@ func (t *Tracker) victim(spared *Conn) *Conn {
 		// New connections start out idle, and need room even when slow requests fill the rest.
 		first, second = second, first
 	}
+	var lastResort *Conn
 	for _, candidates := range []*list.List{first, second} {
-		for element := candidates.Front(); element != nil; element = element.Next() {
-			if c := element.Value.(*Conn); c != spared && c.held >= least {
+		element := candidates.Front()
+		for range candidates.Len() {
+			c := element.Value.(*Conn)
+			switch element = element.Next(); {
+			case c == spared || c.held < least:
+			case !c.favoured:
 				return c
+			default:
+				lastResort = cmp.Or(lastResort, c)
+				candidates.MoveToBack(c.element) // or every search would pass it again
 			}
 		}
 	}
-	return nil
+	return lastResort
 }
 
 func (t *Tracker) setHeld(c *Conn, held int64) {
@@ -162,6 +183,13 @@ func (t *Tracker) setHeld(c *Conn, held int64) {
 func (t *Tracker) forget(c *Conn) {
 	t.setHeld(c, 0)
 	c.moveTo(nil)
+	if c.favoured {
+		c.favoured = false
+		t.favoured--
+		if t.favouredAt[c.Peer]--; t.favouredAt[c.Peer] == 0 {
+			delete(t.favouredAt, c.Peer)
+		}
+	}
 }
 
 // Sweep closes the connections on which one write has been waiting for longer than stall.
