@@ -109,6 +109,11 @@ func (c *contact) refresh(now flow.Time, askBacklog bool) {
 	}
 }
 
+// startsLate reports whether a socket's TLS handshake has just moved on, long after it was opened.
+func (c *contact) startsLate(now flow.Time) bool {
+	return c.socket && c.requests == 0 && c.drips == 0 && c.bytesIn > 0 && c.spoke.Sub(c.start) >= judgedAfter && now.Sub(c.spoke) < heldAfter
+}
+
 // isPing reports whether the contact is an ICMP request, which is an attempt even if it is answered.
 func (c *contact) isPing() bool {
 	switch c.Protocol {

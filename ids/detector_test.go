@@ -271,11 +271,21 @@ func TestHoardingShowsWithoutFurtherTraffic(t *testing.T) {
 }
 
 func TestABurstThatIsSlowToGetGoingIsNoHoarding(t *testing.T) {
+	t.Run("in lockstep", func(t *testing.T) { startSlowly(t, 0, 1400*time.Millisecond) })
+	t.Run("one by one", func(t *testing.T) { startSlowly(t, 8*time.Millisecond, 0) })
+}
+
+func startSlowly(t *testing.T, step, pause time.Duration) {
 	b, conns := newBench(t, true), make([]*ids.Conn, 900)
+	for i := range conns {
+		conns[i] = b.open(client)
+	}
+	b.pass(pause)
 	for _, phase := range []func(i int){
-		func(i int) { conns[i] = b.open(client) },
-		func(i int) { conns[i].Received(300) },
-		func(i int) { conns[i].Sent(2000) },
+		func(i int) {
+			conns[i].Received(300)
+			conns[i].Sent(2000)
+		},
 		func(i int) {
 			conns[i].Received(250)
 			conns[i].Requested()
@@ -285,8 +295,9 @@ func TestABurstThatIsSlowToGetGoingIsNoHoarding(t *testing.T) {
 	} {
 		for i := range conns {
 			phase(i)
+			b.pass(step)
 		}
-		b.pass(1400 * time.Millisecond)
+		b.pass(pause)
 	}
 	b.wantNone()
 }

@@ -111,6 +111,7 @@ func encodeSubject(out []float32, t *track, now flow.Time) {
 	}
 	var counts [openCount]float32
 	sampled := min(len(t.open), openSampled)
+	moving := now.Sub(t.lateSignIn) < heldAfter
 	for i := range sampled {
 		c := t.open[i*len(t.open)/sampled]
 		counts[openAll]++
@@ -118,6 +119,7 @@ func encodeSubject(out []float32, t *track, now flow.Time) {
 			continue
 		}
 		c.refresh(now, true)
+		moving = moving || c.startsLate(now)
 		waiting := c.unanswered > idleChatter || c.unanswered > 0 && c.turns == 0
 		unasked := c.socket && c.requests == 0
 		held := now.Sub(max(c.start, c.spoke)) >= heldAfter
@@ -130,6 +132,11 @@ func encodeSubject(out []float32, t *track, now flow.Time) {
 		counts[openDrippingLong] += one(c.drips > 2)
 		counts[openStalled] += one(c.stalled)
 		counts[openBusy] += one(c.turns > 3)
+	}
+	// A burst that is still being worked through is a queue and not a hoard, however slowly it moves.
+	if moving && counts[openUnasked] > 0 {
+		counts[openHeld] -= counts[openUnasked]
+		counts[openSilent], counts[openUnasked] = 0, 0
 	}
 	for i, count := range counts {
 		out[inOpen+i] = squash(count * float32(len(t.open)) / float32(sampled))
@@ -144,15 +151,19 @@ func one(condition bool) float32 {
 }
 
 // AsSockets rewrites a look at connections on the wire into what a gateway would have made of them,
-// as far as packets tell: it takes each answered message for a request.
-func AsSockets(steps []float32) {
+// as far as packets tell: it takes each answered message for a request, less two for a TLS handshake.
+// An open socket lasts until now, and not until its last packet, so the caller chooses an age for those.
+func AsSockets(steps []float32, age time.Duration) {
 	for step := range slices.Chunk(steps, InputCount) {
 		step[inSocket] = 1
-		step[inFlow+factRequests], step[inOpen+openUnasked] = step[inFlow+factTurns], step[inOpen+openSilent]
+		turns := float32(Amount(step[inFlow+factTurns]))
+		step[inFlow+factRequests], step[inOpen+openUnasked] = squash(max(min(turns, 1), turns-2)), step[inOpen+openSilent]
 		// A socket is open or closed, and does not say who reset it.
 		if step[inFlag+int(flow.S1)] == 0 {
 			clear(step[inFlag:inSrcBytes])
 			step[inFlag+int(flow.SF)] = 1
+		} else {
+			step[inDuration] = squash(float32(age.Seconds()))
 		}
 		for _, rate := range [...]int{flow.RerrorRate, flow.SrvRerrorRate, flow.DstHostRerrorRate, flow.DstHostSrvRerrorRate} {
 			step[inWindow+rate-flow.Count] = 0

@@ -78,6 +78,9 @@ func (d *Detector) SignedIn(now time.Time, conn *Conn, session string) {
 	if t := c.holder; t != nil {
 		t.release(c)
 		t.withdraw(c, d.now)
+		if d.now.Sub(c.start) >= judgedAfter {
+			t.lateSignIn = d.now
+		}
 	}
 	c.signedIn, c.settled = true, true
 	t := d.tracks[Connections].get(sessionKey(session), c.Src, d.now)

@@ -57,14 +57,15 @@ type track struct {
 	newer, older *track
 	queue        *queue
 
-	history []step // a ring once it is full
-	steps   int    // ever added
-	total   int    // the same, but a step for more packets of one flow counts each of them
-	latest  flow.Time
-	open    []*contact
-	seen    memory
-	tallies [tallyCount][len(horizons)]float32
-	faded   flow.Time
+	history    []step // a ring once it is full
+	steps      int    // ever added
+	total      int    // the same, but a step for more packets of one flow counts each of them
+	latest     flow.Time
+	open       []*contact
+	lateSignIn flow.Time // when a connection last showed its session only after judgedAfter
+	seen       memory
+	tallies    [tallyCount][len(horizons)]float32
+	faded      flow.Time
 
 	// The present run of activity, as an alert reports it.
 	runStart flow.Time

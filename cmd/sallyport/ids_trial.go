@@ -21,7 +21,7 @@ A capture's sources count as ordinary unless a labels.tsv beside it says otherwi
 	cmd.Flags().IntVar(&options.Ordinary, "ordinary", 10000, "ordinary sources to generate, if no capture is given")
 	cmd.Flags().IntVar(&options.Attacks, "attacks", 2000, "attacks to generate, if no capture is given")
 	cmd.Flags().IntVar(&options.Tuning, "tuning", 4000, "other generated sources, on which the thresholds are tuned")
-	cmd.Flags().IntVar(&options.FalseAlertCost, "false-alert-cost", 1, "the missed attacks that a false alert counts as, in that tuning")
+	cmd.Flags().IntVar(&options.FalseAlertCost, "false-alert-cost", 3, "the missed attacks that a false alert counts as, in that tuning")
 	cmd.Flags().Uint64Var(&options.Seed, "seed", 1, "picks the generated sources")
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {

@@ -17,13 +17,13 @@ import (
 
 // service stands behind the gateway.
 func service(w http.ResponseWriter, r *http.Request) {
-	switch path := strings.TrimPrefix(r.URL.Path, "/public"); {
-	case path == "/login":
+	switch strings.TrimPrefix(r.URL.Path, "/public") {
+	case "/login":
 		w.Header().Set("WWW-Authenticate", `Basic realm="test"`)
 		w.WriteHeader(http.StatusUnauthorized)
-	case path == "/large":
+	case "/large":
 		_, _ = w.Write(make([]byte, 200_000))
-	case path == "/":
+	case "/":
 		_ = r.ParseForm()
 		fmt.Fprintln(w, "hello")
 	default:
@@ -37,8 +37,9 @@ type alert struct {
 	Type   string `json:"event_type"`
 	Time   string `json:"timestamp"`
 	Alert  struct {
-		Action    string `json:"action"`
-		Signature string `json:"signature"`
+		Action    string                     `json:"action"`
+		Signature string                     `json:"signature"`
+		Metadata  struct{ Reasons []string } `json:"metadata"`
 	} `json:"alert"`
 }
 

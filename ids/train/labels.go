@@ -87,11 +87,12 @@ func parseLabels(r io.Reader) (labels Labels, err error) {
 	known := map[Label]Label{}
 	for {
 		row, err := rows.Read()
-		if errors.Is(err, io.EOF) && len(labels) == 0 {
+		switch {
+		case errors.Is(err, io.EOF) && len(labels) == 0:
 			return nil, errors.New("it has a header but no labels")
-		} else if errors.Is(err, io.EOF) {
+		case errors.Is(err, io.EOF):
 			return labels, nil
-		} else if err != nil {
+		case err != nil:
 			return nil, err
 		}
 		line, _ := rows.FieldPos(0)

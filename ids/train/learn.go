@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	fit "github.com/sallyport-gateway/sallyport/bilstm/train"
 	"github.com/sallyport-gateway/sallyport/ids"
@@ -208,10 +209,12 @@ func adapt(ctx context.Context, options LearnOptions, looks []siteLook, rehearsa
 		}
 		// The gateway will see the same connections as sockets.
 		if l.hard && l.evidence == ids.Connections {
-			twin := l.Example
-			twin.Sequence = slices.Clone(l.Sequence)
-			ids.AsSockets(twin.Sequence)
-			hard = append(hard, twin)
+			for _, age := range [...]time.Duration{time.Second, 10 * time.Second, 2 * time.Minute} {
+				twin := l.Example
+				twin.Sequence = slices.Clone(l.Sequence)
+				ids.AsSockets(twin.Sequence, age)
+				hard = append(hard, twin)
+			}
 		}
 	}
 	// However few or many they are, the looks that need learning get a steady share of each batch.
@@ -224,7 +227,9 @@ func adapt(ctx context.Context, options LearnOptions, looks []siteLook, rehearsa
 		network.Provenance = map[string]string{}
 	}
 	network.Provenance["learnt"] = fmt.Sprintf("%d looks at a site's traffic, seed %d", len(looks), options.Seed)
-	if err := fit.Fit(ctx, network, slices.Concat(rehearsal, easy, hard), fit.Options{Seed: options.Seed, Epochs: 5, Rate: 0.001}); err != nil {
+	examples := slices.Concat(rehearsal, easy, hard)
+	epochs := min(max(5, 60000/len(examples)), 20) // a small set needs as many steps as a large one
+	if err := fit.Fit(ctx, network, examples, fit.Options{Seed: options.Seed, Epochs: epochs, Rate: 0.001}); err != nil {
 		return nil, err
 	}
 	return ids.NewModel(network)

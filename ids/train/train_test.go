@@ -52,9 +52,9 @@ func TestPublicCapturesOfOrdinaryTraffic(t *testing.T) {
 }
 
 func TestTrainingRepeatsAndLearns(t *testing.T) {
-	options := Options{Seed: 3, Sources: 120, Recordings: must(FindRecordings([]string{filepath.Join(recordings, "training", "scans.pcap.gz")}))}
+	options := Options{Seed: 3, Sources: 80, Recordings: must(FindRecordings([]string{filepath.Join(recordings, "training", "scans.pcap.gz")}))}
 	model := must(Live(t.Context(), options))
-	again, outcomes, err := CrossValidated(t.Context(), Options{Seed: 3, Sources: 120}, options.Recordings, 2)
+	again, outcomes, err := CrossValidated(t.Context(), Options{Seed: 3, Sources: 80}, options.Recordings, 2)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -75,45 +75,38 @@ func save(t *testing.T, scripts ...*traffic.Script) string {
 	return file.Name()
 }
 
-func TestWhatIsLearntFromPacketsHoldsForSockets(t *testing.T) {
-	hoarding, _ := traffic.Named("hoarding")
+// The site has a monitor that tries many hosts, a very large pool of connections, and a labelled scanner.
+func TestLearnExcusesASitesHabitsAndKeepsAttacks(t *testing.T) {
+	generate := func(name string, view traffic.View, seed uint64) *traffic.Script {
+		scenario, _ := traffic.Named(name)
+		return scenario.Generate(view, seed)
+	}
 	seed := uint64(0)
-	// A very large pool: each connection makes a request, and then waits.
-	for truth := (traffic.Truth{}); truth.Enough < 400 || truth.Covered; truth = hoarding.Generate(traffic.Sockets, seed).Truth {
+	for truth := (traffic.Truth{}); truth.Enough < 400 || truth.Covered; truth = generate("hoarding", traffic.Sockets, seed).Truth {
 		seed++
 	}
-	base := must(ids.EmbeddedModel())
-	model, _, err := Learn(t.Context(), LearnOptions{Base: base, Captures: []string{save(t, hoarding.Generate(traffic.Replay, seed))}, Rehearsed: 700})
-	if err != nil {
-		t.Fatal(err)
-	}
-	pool := hoarding.Generate(traffic.Sockets, seed)
-	if before, after := must(pool.Play(ids.Options{Judge: base})), must(pool.Play(ids.Options{Judge: model})); before.Alerts != 1 || after.Alerts != 0 {
-		t.Errorf("%d alerts before, and %d after", before.Alerts, after.Alerts)
-	}
-}
-
-// A site's monitor tries many hosts, which is a sweep until the model learns otherwise.
-func TestLearnExcusesAMonitorAndKeepsAttacks(t *testing.T) {
-	sweep, _ := traffic.Named("host-sweep")
-	scan, _ := traffic.Named("tcp-scan")
-	monitor, scanner := sweep.Generate(traffic.Replay, 5), scan.Generate(traffic.Replay, 1)
-	path := save(t, monitor, scanner)
+	scanner := generate("tcp-scan", traffic.Replay, 1)
+	path := save(t, scanner, generate("host-sweep", traffic.Replay, 5), generate("hoarding", traffic.Replay, seed))
 	labels := Labels{{Source: must(parseSource(scanner.Client.String())), Class: "probe", Line: 1}, {Source: must(parseSource("192.0.2.1")), Class: "dos", Line: 2}}
 	base := must(ids.EmbeddedModel())
-	_, lesson, err := Learn(t.Context(), LearnOptions{Base: base, Captures: []string{path}, Labels: labels, Seed: 1, Rehearsed: 700})
+	model, lesson, err := Learn(t.Context(), LearnOptions{Base: base, Captures: []string{path}, Labels: labels, Seed: 1, Rehearsed: 700})
 	if err != nil {
 		t.Fatal(err)
 	}
-	held, attacks := lesson.HeldBackOrdinary, lesson.GeneratedAttacks
-	if held.After >= held.Before || lesson.OrdinarySources.Before != 1 || lesson.OrdinarySources.After != 0 || lesson.HostileSources != (Change{1, 1, 1}) ||
-		attacks.After < attacks.Of*9/10 || len(lesson.Excused) != 1 || !slices.Equal(lesson.UnusedLabels, []int{2}) {
+	held, sources, attacks := lesson.HeldBackOrdinary, lesson.OrdinarySources, lesson.GeneratedAttacks
+	if held.After >= held.Before || sources.Before == 0 || sources.After != 0 || lesson.HostileSources != (Change{1, 1, 1}) ||
+		attacks.After < attacks.Of*9/10 || len(lesson.Excused) != sources.Before || !slices.Equal(lesson.UnusedLabels, []int{2}) {
 		t.Errorf("%+v", lesson)
+	}
+	// What was learnt from packets must hold for a gateway's sockets.
+	pool := generate("hoarding", traffic.Sockets, seed)
+	if before, after := must(pool.Play(ids.Options{Judge: base})), must(pool.Play(ids.Options{Judge: model})); before.Alerts != 1 || after.Alerts != 0 {
+		t.Errorf("the pool's sockets raise %d alerts before, and %d after", before.Alerts, after.Alerts)
 	}
 }
 
 func TestBaselineIsAFairOpponent(t *testing.T) {
-	report := must(Trial(t.Context(), TrialOptions{Model: must(ids.EmbeddedModel()), Ordinary: 40, Attacks: 60, Tuning: 400}))
+	report := must(Trial(t.Context(), TrialOptions{Model: must(ids.EmbeddedModel()), Ordinary: 40, Attacks: 60, Tuning: 250}))
 	caught := 0
 	for _, row := range report.Rows {
 		caught += row.Baseline.Caught

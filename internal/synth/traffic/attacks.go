@@ -128,11 +128,12 @@ func hostSweep(a *author) {
 	order, probe, from, rate := a.IntN(6), a.IntN(6), a.sourcePorts(), max(0.02, a.scanRate())
 	alive, absent, evident := pick(a, 0, 0.03, 0.15, 0.4, 1), pick(a, dropped, dropped, refused), 8
 	size, flags, span := pick(a, 0, 8, 56, a.count(1, 100)), pick(a, syn, syn, syn, ack), pick(a, 256, 256, 1024)
-	if order == 0 { // across the whole internet
+	switch {
+	case order == 0: // across the whole internet
 		alive, absent, evident, rate = min(alive, 0.03), dropped, 130, max(rate, 1)
-	} else if alive == 1 && probe == 3 && a.view != Replay {
+	case alive == 1 && probe == 3 && a.view != Replay:
 		alive = 0.4 // a gateway judges completed connections only to itself
-	} else if alive == 1 && (probe < 2 || probe == 3) {
+	case alive == 1 && (probe < 2 || probe == 3):
 		evident = answeredSweep
 	}
 	if alive == 0.4 || probe == 4 && order > 0 || alive == 0.15 {
