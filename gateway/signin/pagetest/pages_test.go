@@ -3,11 +3,11 @@ package pagetest
 
 import (
 	"testing"
-	"time"
 
 	"github.com/sallyport-gateway/sallyport/features/face/pack"
 	"github.com/sallyport-gateway/sallyport/gateway/site"
 	"github.com/sallyport-gateway/sallyport/internal/browsertest"
+	"github.com/sallyport-gateway/sallyport/internal/store"
 	"github.com/sallyport-gateway/sallyport/internal/testenv"
 )
 
@@ -17,7 +17,7 @@ func TestWebcamFromInviteToSignOut(t *testing.T) {
 		"wiki": "face otp", "git": "face otp", "payroll": "face otp password", "lab": "face iris fingerprint",
 	})
 	browser.Run("testdata/webcam.js", w.functions())
-	if alerts, err := w.Site().Store.Read(t.Context()).Alerts(time.Now().Add(time.Hour), 1); err != nil || len(alerts) > 0 {
+	if alerts, err := w.Site().Store.Read(t.Context()).FindAlerts(store.Search{Limit: 1}); err != nil || len(alerts.Items) > 0 {
 		t.Errorf("the first door took a person for an attack: %v, %v", alerts, err)
 	}
 }
