@@ -57,6 +57,8 @@ func Calibrate(ctx context.Context, read Reader, parts []Part, enrolled int) (bi
 	if slices.ContainsFunc(parts, func(p Part) bool { return p.Subjects[0].Group != "" }) {
 		return pooled.curve(fits, marginWithGroups), nil
 	}
+	// Close strangers are rare pairs of subjects, and a few dozen subjects may hold none: their tail then looks too short.
+	pooled.leastScale = pooled.spread()
 	return pooled.curve(fits, marginWithoutGroups), nil
 }
 
@@ -90,6 +92,8 @@ func (s *strangers) curve(groups []groupFit, margin float64) (curve biometric.Cu
 type strangers struct {
 	readings []float64
 	pairs    map[[2]*corpus.Subject]bool
+	// leastScale keeps the tail from falling faster than this many units of reading for each factor of e.
+	leastScale float64
 }
 
 // readStrangers returns all the strangers of the pooled parts, and those within each group of the judged ones.
@@ -143,8 +147,8 @@ func (s *strangers) reached(rate float64) float64 {
 	if count >= fewestInTail {
 		return s.top(int(count))[0]
 	}
-	// The slope is the gentler of two: that of the top hundredth, which is steadier, and that of the very top.
-	scale := 0.0
+	// The slope is the gentlest of three: that of the top hundredth, which is steadier, that of the very top, and the least allowed.
+	scale := s.leastScale
 	for _, top := range [][]float64{s.top(fewestInTail), s.top(max(fewestInTail, len(s.readings)/100))} {
 		scale = max(scale, stat.Mean(top, nil)-top[0])
 	}
