@@ -54,6 +54,7 @@ var formats = []format{
 	{"PGM", []string{"P2", "P5"}, netpbmConfig, netpbmDecode, nil, 1},
 	{"PPM", []string{"P3", "P6"}, netpbmConfig, netpbmDecode, nil, 1},
 	{"GIF", []string{"GIF87a", "GIF89a"}, gif.DecodeConfig, gif.Decode, nil, deflated},
+	{"WebP", []string{"RIFF????WEBPVP8 "}, webp.DecodeConfig, webpDecode, nil, faxed}, // lossy, with nothing else
 	{"WebP", []string{"RIFF????WEBP"}, webp.DecodeConfig, webpDecode, webpMetadata, MaxPixels},
 	{name: "AVIF", magic: []string{"????ftypavi"}},
 	{name: "HEIC", magic: []string{"????ftyphe", "????ftypmif1", "????ftypmsf1"}},

@@ -184,6 +184,7 @@ func TestAShortFileCannotClaimAHugePicture(t *testing.T) {
 		"PNG":  string(AppendPNGChunk([]byte(PNGSignature), "IHDR", []byte(side+side+"\x10\x06\x00\x00\x00"))),
 		"JPEG": "\xff\xd8\xff\xe0\x00\x07JFIF\x00\xff\xc2\x00\x0b\x08" + side[2:] + side[2:] + "\x01\x01\x11\x00",
 		"PPM":  "P6 11000 11000 65535\n",
+		"WebP": "RIFF\x16\x00\x00\x00WEBPVP8 \x0a\x00\x00\x00\x90\x04\x00\x9d\x01*\xf8\x2a\xf8\x2a",
 		"GIF":  "GIF89a\xf8\x2a\xf8\x2a\x00\x00\x00",
 	} {
 		if _, err := Decode(strings.NewReader(file)); err == nil || !strings.Contains(err.Error(), "cannot show 11000 by 11000") {
