@@ -9,9 +9,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
+	"math"
 
 	"github.com/go-jose/go-jose/v4"
 
@@ -108,9 +108,12 @@ type Submission struct {
 
 // Decode reads a submission's first line and checks its signature and its declared sizes.
 func Decode(body io.Reader) (*Submission, error) {
-	s := &Submission{body: bufio.NewReaderSize(body, MaxStatementBytes)}
-	line, err := s.body.ReadSlice('\n')
-	if errors.Is(err, bufio.ErrBufferFull) {
+	// The line's buffer grows as it comes, since thousands of strangers may each begin one and stall.
+	limited := &io.LimitedReader{R: body, N: MaxStatementBytes}
+	s := &Submission{body: bufio.NewReader(limited)}
+	line, err := s.body.ReadBytes('\n')
+	limited.N = math.MaxInt64
+	if err != nil && len(line) == MaxStatementBytes {
 		return nil, Errorf(TooLarge, "the statement is over %d bytes", MaxStatementBytes)
 	}
 	if err != nil {

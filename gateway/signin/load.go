@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// imageMemory bounds the rebuilt images held at once. The largest enrolment takes two thirds of it.
+	// imageMemory bounds the shares and rebuilt images held at once. The largest enrolment takes four fifths of it.
 	imageMemory = 160 << 20
 	maxWait     = 15 * time.Second
 	// sourceBuckets is how many limiters all sources share, so that their memory is fixed.

@@ -143,7 +143,9 @@ func orGone(err, gone error) error {
 
 // withSamples reads and rebuilds the samples, and gives them to work on one of the matchers' cores.
 func (s *submission) withSamples(work func(samples) error) error {
-	release, err := s.load.takeMemory(s.ctx, s.Size/2+min(s.Size/2, shares.MaxFileBytes))
+	// Beside the images, there are the two shares of the one being rebuilt: as they came, unsealed and decoded.
+	const copies = 5
+	release, err := s.load.takeMemory(s.ctx, s.Size/2+copies*min(s.Size/2, shares.MaxFileBytes))
 	if err != nil {
 		return err
 	}
