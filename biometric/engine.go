@@ -81,7 +81,7 @@ func CheckAgreement(templates []Template, weigh func([]Comparison) Evidence) err
 func agreementRate(matcher Matcher) float64 {
 	switch matcher {
 	case FaceMatcher:
-		return 0.2
+		return 0.5
 	case FacePackMatcher:
 		return 0.05
 	}
