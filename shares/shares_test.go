@@ -241,16 +241,38 @@ func correlation(a, b []byte) float64 {
 }
 
 func FuzzJoin(f *testing.F) {
-	img := gradient(5, 4, 3)
-	files := split(f, img, 2)
-	f.Add(files[0], files[1])
+	images := []*imaging.Image{gradient(5, 4, 3), gradient(3, 7, 1)}
+	for _, img := range images {
+		files := split(f, img, 2)
+		f.Add(files[0], files[1])
+		f.Add(files[0], compressed(f, files[1]))
+	}
 	f.Fuzz(func(t *testing.T, a, b []byte) {
-		for _, files := range [][][]byte{{a, b}, {withChecksums(a), withChecksums(b)}} {
-			if got, err := Join(files); err == nil && !reflect.DeepEqual(got, img) {
-				t.Error("altered shares gave another image")
+		for _, files := range [][][]byte{{a, b}, {testenv.WithPNGChecksums(a), testenv.WithPNGChecksums(b)}} {
+			used := testenv.Allocated(func() {
+				got, err := Join(files)
+				if err == nil && !slices.ContainsFunc(images, func(img *imaging.Image) bool { return reflect.DeepEqual(got, img) }) {
+					t.Error("altered shares gave another image")
+				}
+			})
+			if used > 12*MaxFileBytes {
+				t.Errorf("joining took %d MiB", used>>20)
 			}
 		}
 	})
+}
+
+func TestForgedChecksumsReachTheChecksBehindThem(t *testing.T) {
+	files := split(t, gradient(5, 4, 3), 2)
+	files[1] = compressed(t, files[1])
+	if _, err := Join(files); err != nil {
+		t.Fatal(err)
+	}
+	const inDigest = 70
+	files[1][inDigest] ^= 1
+	if _, err := Join([][]byte{files[0], testenv.WithPNGChecksums(files[1])}); err == nil || !strings.Contains(err.Error(), "has been altered") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func BenchmarkJoin(b *testing.B) {
@@ -262,11 +284,17 @@ func BenchmarkJoin(b *testing.B) {
 	}
 }
 
-// withChecksums mends a PNG file's checksums, as a forger would. A fuzzer cannot get past them by itself.
-func withChecksums(file []byte) []byte {
-	mended := []byte(imaging.PNGSignature)
-	for kind, body := range imaging.PNGChunks(file) {
-		mended = imaging.AppendPNGChunk(mended, kind, body)
+// compressed returns a share with its rows filtered and deflated, as another client may write it.
+func compressed(tb testing.TB, file []byte) []byte {
+	tb.Helper()
+	var out bytes.Buffer
+	decoded, err := png.Decode(bytes.NewReader(file))
+	if err == nil {
+		err = png.Encode(&out, decoded)
 	}
-	return mended
+	if err != nil {
+		tb.Fatal(err)
+	}
+	const afterIHDR = 33
+	return slices.Concat(file[:afterIHDR+12+headerSize], out.Bytes()[afterIHDR:])
 }
