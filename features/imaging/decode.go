@@ -1,6 +1,7 @@
 package imaging
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -10,26 +11,12 @@ import (
 	"image/png"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
+	"golang.org/x/image/bmp"
 	"golang.org/x/image/tiff"
 	"golang.org/x/image/webp"
-)
-
-// Limits on what Decode accepts. The pixel count is checked from the header, before memory is taken for it.
-const (
-	MaxFileBytes = 256 << 20
-	MaxPixels    = 128_000_000
-	MaxSide      = 30_000
-)
-
-// Decoders allocate for the size that a header claims. Past trustedPixels, the file must be long enough to back the claim.
-const (
-	trustedPixels = 4_000_000
-	// deflated is more pixels a byte than PNG, GIF or run lengths can hold.
-	deflated = 10_000
-	// faxed is more than a blank page reaches in TIFF's Group 4. Lossless WebP has no bound at all.
-	faxed = 100_000
 )
 
 const readable = "JPEG, PNG, BMP, TIFF, PGM, GIF or WebP"
@@ -39,23 +26,22 @@ type format struct {
 	// magic lists the ways in which a file can begin; "?" is any byte.
 	magic    []string
 	config   func(io.Reader) (image.Config, error)
-	decode   func(io.Reader) (image.Image, error)
+	decode   func([]byte) (image.Image, error)
 	metadata func([]byte) metadata
-	// densest is the most pixels that a byte of a whole file stands for.
+	// densest is the most pixels of 8-bit grey, or of a palette, that a byte of a whole file may stand for.
 	densest int
 }
 
 // formats without a decoder are listed so that an error can name them.
 var formats = []format{
-	{"JPEG", []string{"\xff\xd8\xff"}, jpeg.DecodeConfig, jpeg.Decode, jpegMetadata, 1024},
-	{"PNG", []string{PNGSignature}, png.DecodeConfig, png.Decode, pngMetadata, deflated},
-	{"BMP", []string{"BM????\x00\x00\x00\x00"}, bmpConfig, bmpDecode, bmpMetadata, deflated},
-	{"TIFF", []string{"II*\x00", "MM\x00*"}, tiff.DecodeConfig, tiff.Decode, tiffMetadata, faxed},
-	{"PGM", []string{"P2", "P5"}, netpbmConfig, netpbmDecode, nil, 1},
-	{"PPM", []string{"P3", "P6"}, netpbmConfig, netpbmDecode, nil, 1},
-	{"GIF", []string{"GIF87a", "GIF89a"}, gif.DecodeConfig, gif.Decode, nil, deflated},
-	{"WebP", []string{"RIFF????WEBPVP8 "}, webp.DecodeConfig, webpDecode, nil, faxed}, // lossy, with nothing else
-	{"WebP", []string{"RIFF????WEBP"}, webp.DecodeConfig, webpDecode, webpMetadata, MaxPixels},
+	{"JPEG", []string{"\xff\xd8\xff"}, jpeg.DecodeConfig, fromBytes(jpeg.Decode), jpegMetadata, denseColour},
+	{"PNG", []string{PNGSignature}, png.DecodeConfig, fromBytes(png.Decode), pngMetadata, denseGrey},
+	{"BMP", []string{"BM????\x00\x00\x00\x00"}, bmpConfig, bmpDecode, bmpMetadata, denseGrey},
+	{"TIFF", []string{"II*\x00", "MM\x00*"}, tiff.DecodeConfig, tiffDecode, tiffMetadata, denseGrey},
+	{"PGM", []string{"P2", "P5"}, netpbmConfig, fromBytes(netpbmDecode), nil, 1},
+	{"PPM", []string{"P3", "P6"}, netpbmConfig, fromBytes(netpbmDecode), nil, 1},
+	{"GIF", []string{"GIF87a", "GIF89a"}, gif.DecodeConfig, fromBytes(gif.Decode), nil, denseGrey},
+	{"WebP", []string{"RIFF????WEBP"}, webp.DecodeConfig, webpDecode, webpMetadata, denseColour},
 	{name: "AVIF", magic: []string{"????ftypavi"}},
 	{name: "HEIC", magic: []string{"????ftyphe", "????ftypmif1", "????ftypmsf1"}},
 	{name: "WSQ", magic: []string{"\xff\xa0\xff"}},
@@ -65,6 +51,10 @@ var formats = []format{
 	{name: "PDF", magic: []string{"%PDF-"}},
 }
 
+func fromBytes(decode func(io.Reader) (image.Image, error)) func([]byte) (image.Image, error) {
+	return func(data []byte) (image.Image, error) { return decode(bytes.NewReader(data)) }
+}
+
 // Open decodes the image in a file. Errors name the file.
 func Open(path string) (*Image, error) {
 	file, err := os.Open(path)
@@ -72,31 +62,85 @@ func Open(path string) (*Image, error) {
 		return nil, err
 	}
 	defer file.Close()
-	m, err := Decode(file)
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	var m *Image
+	if info.Mode().IsRegular() {
+		m, err = decodeFile(file, info.Size())
+	} else {
+		m, err = Decode(file)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return m, nil
 }
 
-// Decode reads an image, turns it upright and lays anything transparent on white.
+// Decode reads an image of up to MaxStreamBytes, turns it upright and lays anything transparent on white.
 // A file that can hold only greys gives one channel, and any other gives three.
 func Decode(r io.Reader) (*Image, error) {
-	data, err := io.ReadAll(io.LimitReader(r, MaxFileBytes+1))
-	switch {
-	case err != nil:
+	stream := bufio.NewReader(r)
+	f, err := recognise(stream)
+	if err != nil {
 		return nil, err
-	case len(data) == 0:
-		return nil, errors.New("the file is empty")
-	case len(data) > MaxFileBytes:
+	}
+	data, err := io.ReadAll(io.LimitReader(stream, MaxStreamBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > MaxStreamBytes {
+		return nil, fmt.Errorf("the stream is longer than %d MiB: give it as a file", MaxStreamBytes>>20)
+	}
+	if err := f.checkHeader(bytes.NewReader(data), len(data)); err != nil {
+		return nil, err
+	}
+	return f.read(data)
+}
+
+// decodeFile takes no memory for a file until its length and its header have passed.
+func decodeFile(file io.ReaderAt, size int64) (*Image, error) {
+	start := bufio.NewReader(io.NewSectionReader(file, 0, size))
+	f, err := recognise(start)
+	if err != nil {
+		return nil, err
+	}
+	if size > MaxFileBytes {
 		return nil, fmt.Errorf("the file is larger than %d MiB", MaxFileBytes>>20)
 	}
-	for _, f := range formats {
-		if f.matches(data) {
-			return f.read(data)
-		}
+	// A TIFF file's header may come last, and without ReadAt its decoder keeps all that lies before.
+	both := struct {
+		io.Reader
+		io.ReaderAt
+	}{start, file}
+	if err := f.checkHeader(both, int(size)); err != nil {
+		return nil, err
 	}
-	return nil, errors.New("the file is not a " + readable + " image")
+	data := make([]byte, size)
+	if _, err := file.ReadAt(data, 0); err != nil {
+		return nil, err
+	}
+	return f.read(data)
+}
+
+// recognise returns the format that r begins with, if it can be decoded. It consumes nothing.
+func recognise(r *bufio.Reader) (format, error) {
+	const longestMagic = 12
+	start, err := r.Peek(longestMagic)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return format{}, err
+	}
+	switch i := slices.IndexFunc(formats, func(f format) bool { return f.matches(start) }); {
+	case len(start) == 0:
+		return format{}, errors.New("the file is empty")
+	case i < 0:
+		return format{}, errors.New("the file is not a " + readable + " image")
+	case formats[i].decode == nil:
+		return format{}, fmt.Errorf("%s files cannot be read: save the image as %s", formats[i].name, readable)
+	default:
+		return formats[i], nil
+	}
 }
 
 func (f format) matches(data []byte) bool {
@@ -113,20 +157,7 @@ func (f format) matches(data []byte) bool {
 }
 
 func (f format) read(data []byte) (*Image, error) {
-	if f.decode == nil {
-		return nil, fmt.Errorf("%s files cannot be read: save the image as %s", f.name, readable)
-	}
-	config, err := f.config(bytes.NewReader(data))
-	if err != nil {
-		return nil, f.unreadable(err)
-	}
-	if err := checkSize(config.Width, config.Height); err != nil {
-		return nil, err
-	}
-	if pixels := config.Width * config.Height; pixels > trustedPixels && pixels/f.densest > len(data) {
-		return nil, fmt.Errorf("the %s file is cut short: %d bytes cannot show %d by %d pixels", f.name, len(data), config.Width, config.Height)
-	}
-	decoded, err := f.decode(bytes.NewReader(data))
+	decoded, err := f.decode(data)
 	if err != nil {
 		return nil, f.unreadable(err)
 	}
@@ -146,16 +177,8 @@ func (f format) unreadable(err error) error {
 	if errors.Is(err, io.EOF) || strings.Contains(err.Error(), io.ErrUnexpectedEOF.Error()) {
 		return fmt.Errorf("the %s file is cut short", f.name)
 	}
+	if errors.Is(err, bmp.ErrUnsupported) || errors.As(err, new(tiff.UnsupportedError)) || errors.As(err, new(jpeg.UnsupportedError)) {
+		return fmt.Errorf("this kind of %s file cannot be read: save the image as PNG (%w)", f.name, err)
+	}
 	return fmt.Errorf("the %s file is damaged, or of a kind that must be saved as PNG first: %w", f.name, err)
-}
-
-func checkSize(width, height int) error {
-	if width <= 0 || height <= 0 {
-		return errors.New("the image has no pixels")
-	}
-	if width > MaxSide || height > MaxSide || width*height > MaxPixels {
-		return fmt.Errorf("the image is %d by %d pixels; the limit is %d megapixels, and %d pixels a side",
-			width, height, MaxPixels/1_000_000, MaxSide)
-	}
-	return nil
 }

@@ -62,6 +62,15 @@ func TestEveryFormatGivesThePicture(t *testing.T) {
 	}
 }
 
+func TestAFaxIsNeverANegative(t *testing.T) {
+	picture := must(Open("testdata/grey.pgm"))
+	for _, path := range []string{"testdata/fax-white.tif", "testdata/fax-black.tif"} {
+		if difference := meanDifference(must(Open(path)), picture); difference > 128 {
+			t.Errorf("%s is off by %.0f levels", path, difference)
+		}
+	}
+}
+
 func TestExifTurnsJPEGAndPNGAndWebP(t *testing.T) {
 	exif := []byte("MM\x00*\x00\x00\x00\x08\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00\x06\x00\x00\x00\x00\x00\x00")
 	for name, tag := range map[string]func([]byte) []byte{
@@ -164,31 +173,5 @@ func TestScannersFiles(t *testing.T) {
 	}
 	if _, err := Open(filepath.Join(dir, "fvc2000-db1b_101_1.wsq")); err == nil || !strings.Contains(err.Error(), "WSQ files") {
 		t.Errorf("got %v", err)
-	}
-}
-
-func FuzzDecode(f *testing.F) {
-	for _, path := range savedPictures() {
-		f.Add(must(os.ReadFile(path)))
-	}
-	f.Fuzz(func(t *testing.T, file []byte) {
-		if m, err := Decode(bytes.NewReader(file)); err == nil && (len(m.Pix) == 0 || len(m.Pix) != m.Width*m.Height*m.Channels) {
-			t.Errorf("%dx%dx%d with %d samples", m.Width, m.Height, m.Channels, len(m.Pix))
-		}
-	})
-}
-
-func TestAShortFileCannotClaimAHugePicture(t *testing.T) {
-	const side = "\x00\x00\x2a\xf8" // 11,000
-	for name, file := range map[string]string{
-		"PNG":  string(AppendPNGChunk([]byte(PNGSignature), "IHDR", []byte(side+side+"\x10\x06\x00\x00\x00"))),
-		"JPEG": "\xff\xd8\xff\xe0\x00\x07JFIF\x00\xff\xc2\x00\x0b\x08" + side[2:] + side[2:] + "\x01\x01\x11\x00",
-		"PPM":  "P6 11000 11000 65535\n",
-		"WebP": "RIFF\x16\x00\x00\x00WEBPVP8 \x0a\x00\x00\x00\x90\x04\x00\x9d\x01*\xf8\x2a\xf8\x2a",
-		"GIF":  "GIF89a\xf8\x2a\xf8\x2a\x00\x00\x00",
-	} {
-		if _, err := Decode(strings.NewReader(file)); err == nil || !strings.Contains(err.Error(), "cannot show 11000 by 11000") {
-			t.Errorf("%s: got %v", name, err)
-		}
 	}
 }

@@ -102,12 +102,18 @@ func webpMetadata(data []byte) metadata {
 
 const exifPrefix = "Exif\x00\x00"
 
-// tiffMetadata reads the first directory of a TIFF file, or of an EXIF block, which has the same form.
-func tiffMetadata(data []byte) (meta metadata) {
-	const orientationTag, resolutionTag, unitTag, entrySize = 274, 282, 296, 12
+func tiffMetadata(data []byte) metadata {
+	const orientation, resolution, unit, inches = 274, 282, 296, 2
+	tags := tiffTags(data)
+	return metadata{int(tags[orientation]), scannerDPI(tags[resolution] * unitsPerInch(cmp.Or(int(tags[unit]), inches)))}
+}
+
+// tiffTags returns the single numbers in the first directory of a TIFF file, or of an EXIF block, which has the same form.
+func tiffTags(data []byte) map[uint16]float64 {
+	const entrySize, short, long, rational = 12, 3, 4, 5
 	data = bytes.TrimPrefix(data, []byte(exifPrefix))
 	if len(data) < 8 {
-		return meta
+		return nil
 	}
 	var order binary.ByteOrder = binary.BigEndian
 	if data[0] == 'I' {
@@ -116,22 +122,21 @@ func tiffMetadata(data []byte) (meta metadata) {
 	follow := func(offset []byte) []byte { return data[min(int64(order.Uint32(offset)), int64(len(data))):] }
 	directory := follow(data[4:])
 	if len(directory) < 2 {
-		return meta
+		return nil
 	}
-	resolution, unit := 0.0, 2
+	tags := map[uint16]float64{}
 	for i := range min(int(order.Uint16(directory)), (len(directory)-2)/entrySize) {
 		entry := directory[2+i*entrySize:]
-		switch value := entry[8:]; order.Uint16(entry) {
-		case orientationTag:
-			meta.orientation = int(order.Uint16(value))
-		case unitTag:
-			unit = int(order.Uint16(value))
-		case resolutionTag:
+		switch tag, value := order.Uint16(entry), entry[8:]; order.Uint16(entry[2:]) {
+		case short:
+			tags[tag] = float64(order.Uint16(value))
+		case long:
+			tags[tag] = float64(order.Uint32(value))
+		case rational:
 			if ratio := follow(value); len(ratio) >= 8 {
-				resolution = float64(order.Uint32(ratio)) / float64(order.Uint32(ratio[4:]))
+				tags[tag] = float64(order.Uint32(ratio)) / float64(order.Uint32(ratio[4:]))
 			}
 		}
 	}
-	meta.dpi = scannerDPI(resolution * unitsPerInch(unit))
-	return meta
+	return tags
 }

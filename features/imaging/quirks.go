@@ -1,19 +1,41 @@
 package imaging
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/binary"
 	"image"
 	"io"
 
 	"golang.org/x/image/bmp"
+	"golang.org/x/image/tiff"
 	"golang.org/x/image/webp"
 )
 
+// tiffDecode refuses two layouts that the decoder does not notice, and would turn into noise or call damaged.
+// The decoder also takes a fax's zeros for white, whatever the file says.
+func tiffDecode(data []byte) (image.Image, error) {
+	const compression, photometric, fillOrder, samples, planes = 259, 262, 266, 277, 284
+	const group3, group4, blackIsZero = 3, 4, 1
+	tags := tiffTags(data)
+	fax := tags[compression] == group3 || tags[compression] == group4
+	switch {
+	case tags[fillOrder] == 2 && !fax:
+		return nil, tiff.UnsupportedError("lowest bit first")
+	case tags[planes] == 2 && tags[samples] > 1:
+		return nil, tiff.UnsupportedError("separate planes")
+	}
+	decoded, err := tiff.Decode(bytes.NewReader(data))
+	if grey, ok := decoded.(*image.Gray); ok && fax && tags[photometric] == blackIsZero {
+		stretch(grey.Pix, 0, 255, -1)
+	}
+	return decoded, err
+}
+
 // webpDecode stretches a lossy image to the full range. VP8 keeps brightness from 16 to 235,
 // and the decoder hands that over in a type that means 0 to 255.
-func webpDecode(r io.Reader) (image.Image, error) {
-	decoded, err := webp.Decode(r)
+func webpDecode(data []byte) (image.Image, error) {
+	decoded, err := webp.Decode(bytes.NewReader(data))
 	lossy, _ := decoded.(*image.YCbCr)
 	if translucent, ok := decoded.(*image.NYCbCrA); ok {
 		lossy = &translucent.YCbCr
@@ -45,41 +67,37 @@ const (
 )
 
 // splitRLE returns a run-length encoded BMP's headers, marked as uncompressed, and its runs.
-// ImageMagick and GIMP write these for 8-bit images, and the decoder does not read them. Any other file comes back whole.
-func splitRLE(r io.Reader) (headers, runs []byte, err error) {
-	const rle8 = "\x08\x00\x01\x00\x00\x00"
-	data, err := io.ReadAll(r)
-	if len(data) < bmpResolutionAt || !bytes.HasPrefix(data[bmpDepthAt:], []byte(rle8)) {
-		return data, nil, err
+// ImageMagick and GIMP write these for 8-bit images, and the decoder does not read them. Any other file has no such headers.
+func splitRLE(r io.Reader) (headers []byte, rest io.Reader) {
+	const rle8, longestHeaders = "\x08\x00\x01\x00\x00\x00", 14 + 124 + 4*256
+	file := bufio.NewReader(r)
+	start, _ := file.Peek(longestHeaders) // the decoder reports a file that is too short
+	if len(start) < bmpResolutionAt || !bytes.HasPrefix(start[bmpDepthAt:], []byte(rle8)) {
+		return nil, file
 	}
-	data[bmpCompressionAt] = 0
-	start := min(int64(binary.LittleEndian.Uint32(data[bmpPixelsAt:])), int64(len(data)))
-	return data[:start], data[start:], err
+	headers = bytes.Clone(start[:min(max(binary.LittleEndian.Uint32(start[bmpPixelsAt:]), bmpResolutionAt), uint32(len(start)))])
+	headers[bmpCompressionAt] = 0
+	_, _ = file.Discard(len(headers))
+	return headers, file
 }
 
 func bmpConfig(r io.Reader) (image.Config, error) {
-	const longestHeaders = 14 + 124 + 4*256
-	headers, _, err := splitRLE(io.LimitReader(r, longestHeaders))
-	if err != nil {
-		return image.Config{}, err
-	}
-	return bmp.DecodeConfig(bytes.NewReader(headers))
+	headers, rest := splitRLE(r)
+	return bmp.DecodeConfig(io.MultiReader(bytes.NewReader(headers), rest))
 }
 
-func bmpDecode(r io.Reader) (image.Image, error) {
-	headers, runs, err := splitRLE(r)
+func bmpDecode(data []byte) (image.Image, error) {
+	headers, rest := splitRLE(bytes.NewReader(data))
+	if headers == nil {
+		return bmp.Decode(rest)
+	}
+	config, err := bmp.DecodeConfig(bytes.NewReader(headers))
 	if err != nil {
 		return nil, err
 	}
-	var rows []byte
-	if len(runs) > 0 {
-		config, err := bmp.DecodeConfig(bytes.NewReader(headers))
-		if err != nil {
-			return nil, err
-		}
-		if rows, err = expandRuns(runs, (config.Width+3)&^3, config.Height); err != nil {
-			return nil, err
-		}
+	rows, err := expandRuns(data[len(headers):], (config.Width+3)&^3, config.Height)
+	if err != nil {
+		return nil, err
 	}
 	return bmp.Decode(io.MultiReader(bytes.NewReader(headers), bytes.NewReader(rows)))
 }

@@ -16,11 +16,19 @@ save colour-lossy.webp -quality 98
 save colour-lossless.webp -define webp:lossless=true
 save colour-16bit.tif -depth 16 -compress zip
 save colour-plain.ppm -compress none
+save colour-tiled.tif -compress RLE -define tiff:tile-geometry=16x16
+save colour-alpha.png -alpha on -define png:color-type=6
+save colour-alpha.bmp -alpha on
+save colour-alpha-lossy.webp -quality 98 -alpha on -channel A -evaluate set 99.5% +channel
 save colour.gif
 save grey-palette.png -grayscale Rec601Luma -define png:color-type=3
 save grey-16bit.png -grayscale Rec601Luma -depth 16 -define png:bit-depth=16
 save grey-16bit.pgm -grayscale Rec601Luma -depth 16
+save grey-plain.pgm -grayscale Rec601Luma -compress none
 save grey.pgm -grayscale Rec601Luma
+for polarity in white black; do
+	save fax-$polarity.tif -threshold 50% -compress Group4 -define quantum:polarity=min-is-$polarity
+done
 convert grey.pgm -type Palette -compress RLE grey-runs.bmp
 convert picture.ppm $dpi -define png:exclude-chunks=date,time colour-1000dpi.png
 save colour-1000dpi.jpg $dpi -quality 98
