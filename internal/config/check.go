@@ -12,7 +12,9 @@ import (
 // The checks here span keys. Each passes over values that are missing or were already refused.
 
 func (d *decoder) fail(s Source, key, format string, args ...any) {
-	d.report(s.Problem(key, format, args...))
+	if !d.gaveUp() {
+		d.report(s.Problem(key, format, args...))
+	}
 }
 
 func (d *decoder) warn(s Source, key, format string, args ...any) {

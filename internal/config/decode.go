@@ -18,6 +18,7 @@ import (
 type decoder struct {
 	dir       string
 	functions *hcl.EvalContext
+	calls     int // of functions
 	problems  Problems
 	warnings  Problems
 }
@@ -47,26 +48,36 @@ type elementError struct {
 	error
 }
 
-func (d *decoder) report(problem Problem) { d.problems = append(d.problems, problem) }
+// gaveUp reports whether there are so many problems that looking for more helps nobody.
+func (d *decoder) gaveUp() bool { return len(d.problems) >= maxProblems }
+
+func (d *decoder) report(problem Problem) {
+	if !d.gaveUp() {
+		d.problems = append(d.problems, problem)
+	}
+}
 
 func (d *decoder) reportHCL(diagnostics hcl.Diagnostics, fallback hcl.Range) {
-	for _, diagnostic := range diagnostics {
+	for _, diagnostic := range diagnostics[:min(len(diagnostics), maxProblems)] {
 		where := fallback
 		if diagnostic.Subject != nil {
 			where = *diagnostic.Subject
 		}
 		detail := strings.Join(strings.Fields(diagnostic.Detail), " ")
-		if diagnostic.Summary == "Variables not allowed" {
-			d.report(problemAt(where, "put this text in double quotes"))
-			continue
-		}
 		d.report(problemAt(where, "%s: %s", diagnostic.Summary, detail))
 	}
 }
 
 func (d *decoder) decode(body *hclsyntax.Body, where hcl.Range, known keys) Source {
 	source := Source{block: where, keys: map[string]hcl.Range{}}
-	for name, attribute := range body.Attributes {
+	attributes := slices.SortedFunc(maps.Values(body.Attributes), func(a, b *hclsyntax.Attribute) int {
+		return a.NameRange.Start.Byte - b.NameRange.Start.Byte
+	})
+	for _, attribute := range attributes {
+		if d.gaveUp() {
+			return source
+		}
+		name := attribute.Name
 		switch k, ok := known[name]; {
 		case !ok:
 			d.report(problemAt(attribute.NameRange, "unknown key %q%s", name, suggest(name, slices.Sorted(maps.Keys(known)))))
@@ -79,6 +90,9 @@ func (d *decoder) decode(body *hclsyntax.Body, where hcl.Range, known keys) Sour
 	}
 	labels := map[[2]string]int{}
 	for _, block := range body.Blocks {
+		if d.gaveUp() {
+			return source
+		}
 		k, ok := known[block.Type]
 		id := [2]string{block.Type, strings.Join(block.Labels, " ")}
 		switch {
@@ -101,8 +115,8 @@ func (d *decoder) decode(body *hclsyntax.Body, where hcl.Range, known keys) Sour
 			done(read)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(known)) {
-		if known[name].required && !source.has(name) {
+	for name, k := range known {
+		if k.required && !source.has(name) {
 			d.report(problemAt(where, "%s is missing", name))
 		}
 	}
@@ -110,6 +124,9 @@ func (d *decoder) decode(body *hclsyntax.Body, where hcl.Range, known keys) Sour
 }
 
 func (d *decoder) decodeAttribute(attribute *hclsyntax.Attribute, k key) {
+	if !d.checkExpression(attribute.Expr, texts|numbers|lists) {
+		return
+	}
 	value, diagnostics := attribute.Expr.Value(d.functions)
 	if diagnostics.HasErrors() {
 		d.reportHCL(diagnostics, attribute.Expr.Range())
@@ -166,7 +183,9 @@ func listOrEmpty[S ~[]T, T any](target *S, parse func(string) (T, error)) key {
 		for i, element := range v.AsValueSlice() {
 			parsed, err := parseValue(element, parse)
 			if err != nil {
-				errs = append(errs, elementError{i, err})
+				if errs = append(errs, elementError{i, err}); len(errs) == maxProblems {
+					break
+				}
 				continue
 			}
 			all = append(all, parsed)
@@ -181,7 +200,7 @@ func listOrEmpty[S ~[]T, T any](target *S, parse func(string) (T, error)) key {
 func isList(v cty.Value) bool { return !v.IsNull() && v.IsKnown() && v.Type().IsTupleType() }
 
 func parseValue[T any](v cty.Value, parse func(string) (T, error)) (parsed T, err error) {
-	// Spelling out 1e999999999 would take minutes.
+	// HCL would spell out every digit.
 	if v.Type() == cty.Number && !v.IsNull() && v.IsKnown() {
 		number, _ := v.AsBigFloat().Float64()
 		return parse(fmt.Sprint(number))
@@ -189,6 +208,9 @@ func parseValue[T any](v cty.Value, parse func(string) (T, error)) (parsed T, er
 	text, err := convert.Convert(v, cty.String)
 	if err != nil || text.IsNull() || !text.IsKnown() {
 		return parsed, errors.New("expected a single value")
+	}
+	if len(text.AsString()) > maxValueBytes {
+		return parsed, errLongValue
 	}
 	return parse(strings.TrimSpace(text.AsString()))
 }

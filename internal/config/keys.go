@@ -18,7 +18,7 @@ func (d *decoder) topKeys(c *Config) keys {
 		"trusted_proxies":  listOrEmpty(&c.TrustedProxies, network),
 
 		"listener": {labelled: true, open: func(name string) (keys, func(Source)) { return d.listenerKeys(c, name) }},
-		"route":    {labelled: true, open: func(name string) (keys, func(Source)) { return d.routeKeys(c, name) }},
+		"route":    {labelled: true, open: d.routeOpener(c)},
 
 		"acme": block(keys{
 			"directory":      value(&c.ACME.Directory, webURL),
@@ -110,51 +110,56 @@ func (d *decoder) listenerKeys(c *Config, name string) (keys, func(Source)) {
 		}
 }
 
-func (d *decoder) routeKeys(c *Config, name string) (keys, func(Source)) {
-	r := defaultRoute(name)
-	c.Routes = append(c.Routes, r)
+// routeOpener builds a route's keys once, since a file may have thousands: each is read into r, and then copied.
+func (d *decoder) routeOpener(c *Config) func(name string) (keys, func(Source)) {
+	r := new(Route)
 	var publicPaths []string
-	return keys{
-			"host":                 required(value(&r.Host, hostName)),
-			"path":                 value(&r.Path, routePath),
-			"upstream":             value(&r.Upstreams, mapped(upstream, func(u *url.URL) []*url.URL { return []*url.URL{u} })),
-			"upstreams":            list(&r.Upstreams, upstream),
-			"forward_auth":         value(&r.ForwardAuth, boolean),
-			"require":              list(&r.Require, factor),
-			"liveness":             value(&r.Liveness, boolean),
-			"users":                list(&r.Users, personName),
-			"groups":               list(&r.Groups, personName),
-			"public_paths":         listOrEmpty(&publicPaths, publicPath),
-			"strip_prefix":         value(&r.StripPrefix, boolean),
-			"preserve_host":        value(&r.PreserveHost, boolean),
-			"assertion":            value(&r.Assertion, boolean),
-			"upstream_ca_file":     value(&r.UpstreamCAFile, d.path),
-			"upstream_server_name": value(&r.UpstreamServerName, hostName),
-			"response_timeout":     value(&r.ResponseTimeout, duration(100*time.Millisecond)),
-			"max_body_size":        value(&r.MaxBodyBytes, size(0, 1<<50)),
-			"health_check": block(keys{
-				"path":     value(&r.HealthCheck.Path, requestTarget),
-				"interval": value(&r.HealthCheck.Interval, duration(10*time.Millisecond)),
-				"timeout":  value(&r.HealthCheck.Timeout, duration(10*time.Millisecond)),
-			}, nil),
-			"public": {repeats: true, open: func(string) (keys, func(Source)) {
-				var rule PublicRule
-				return keys{
-						"paths":   required(list(&rule.Paths, publicPath)),
-						"methods": list(&rule.Methods, method),
-						"sources": list(&rule.Sources, network),
-					}, func(s Source) {
-						d.checkPublicPaths(r, rule.Paths, s, "paths")
-						rule.Source = s
-						r.Public = append(r.Public, rule)
-					}
-			}},
-		}, func(s Source) {
-			r.Source = s
-			if len(publicPaths) > 0 {
-				d.checkPublicPaths(r, publicPaths, s, "public_paths")
-				r.Public = append([]PublicRule{{Paths: publicPaths, Source: s}}, r.Public...)
-			}
-			d.checkRoute(r)
+	known, done := keys{
+		"host":                 required(value(&r.Host, hostName)),
+		"path":                 value(&r.Path, routePath),
+		"upstream":             value(&r.Upstreams, mapped(upstream, func(u *url.URL) []*url.URL { return []*url.URL{u} })),
+		"upstreams":            list(&r.Upstreams, upstream),
+		"forward_auth":         value(&r.ForwardAuth, boolean),
+		"require":              list(&r.Require, factor),
+		"liveness":             value(&r.Liveness, boolean),
+		"users":                list(&r.Users, personName),
+		"groups":               list(&r.Groups, personName),
+		"public_paths":         listOrEmpty(&publicPaths, publicPath),
+		"strip_prefix":         value(&r.StripPrefix, boolean),
+		"preserve_host":        value(&r.PreserveHost, boolean),
+		"assertion":            value(&r.Assertion, boolean),
+		"upstream_ca_file":     value(&r.UpstreamCAFile, d.path),
+		"upstream_server_name": value(&r.UpstreamServerName, hostName),
+		"response_timeout":     value(&r.ResponseTimeout, duration(100*time.Millisecond)),
+		"max_body_size":        value(&r.MaxBodyBytes, size(0, 1<<50)),
+		"health_check": block(keys{
+			"path":     value(&r.HealthCheck.Path, requestTarget),
+			"interval": value(&r.HealthCheck.Interval, duration(10*time.Millisecond)),
+			"timeout":  value(&r.HealthCheck.Timeout, duration(10*time.Millisecond)),
+		}, nil),
+		"public": {repeats: true, open: func(string) (keys, func(Source)) {
+			var rule PublicRule
+			return keys{
+					"paths":   required(list(&rule.Paths, publicPath)),
+					"methods": list(&rule.Methods, method),
+					"sources": list(&rule.Sources, network),
+				}, func(s Source) {
+					d.checkPublicPaths(r, rule.Paths, s, "paths")
+					rule.Source = s
+					r.Public = append(r.Public, rule)
+				}
+		}},
+	}, func(s Source) {
+		r.Source = s
+		if len(publicPaths) > 0 {
+			d.checkPublicPaths(r, publicPaths, s, "public_paths")
+			r.Public = append([]PublicRule{{Paths: publicPaths, Source: s}}, r.Public...)
 		}
+		d.checkRoute(r)
+		c.Routes = append(c.Routes, new(*r))
+	}
+	return func(name string) (keys, func(Source)) {
+		*r, publicPaths = *defaultRoute(name), nil
+		return known, done
+	}
 }

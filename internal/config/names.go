@@ -10,9 +10,14 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/net/idna"
 )
+
+const maxHostLength = 254 // with a final dot
+
+var hostProfile = idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.CheckHyphens(false), idna.VerifyDNSLength(true))
 
 // CanonicalHost turns a Host header or a URL's host into the form that routes use:
 // lower case, with no port, brackets or final dot.
@@ -49,8 +54,10 @@ func hostName(s string) (string, error) {
 	if strings.Contains(s, "*") {
 		return "", errors.New("wildcards are not supported; give each host a route")
 	}
-	profile := idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.CheckHyphens(false), idna.VerifyDNSLength(true))
-	name, err := profile.ToASCII(strings.TrimSuffix(s, "."))
+	if utf8.RuneCountInString(s) > maxHostLength { // Punycode's cost grows with the square
+		return "", fmt.Errorf("a host name has at most %d characters", maxHostLength)
+	}
+	name, err := hostProfile.ToASCII(strings.TrimSuffix(s, "."))
 	if err != nil || !isLabel(name) || strings.HasSuffix(name, ".") {
 		return "", fmt.Errorf("%q is not a host name", s)
 	}

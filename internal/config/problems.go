@@ -9,8 +9,11 @@ import (
 	"github.com/hashicorp/hcl/v2"
 )
 
-// maxPrinted keeps a file that is not a config at all from filling the terminal.
-const maxPrinted = 100
+// These keep a file that is not a config at all from filling the terminal and the memory.
+const (
+	maxPrinted  = 100
+	maxProblems = 1000
+)
 
 // Problem is one mistake or warning, and where it is.
 type Problem struct {
@@ -29,7 +32,9 @@ type Problems []Problem
 
 func (p Problems) Error() string {
 	var lines []string
-	if len(p) > 1 {
+	if len(p) >= maxProblems {
+		lines = append(lines, fmt.Sprintf("the config has at least %d problems", len(p)))
+	} else if len(p) > 1 {
 		lines = append(lines, fmt.Sprintf("the config has %d problems", len(p)))
 	}
 	for _, problem := range p[:min(len(p), maxPrinted)] {
@@ -43,7 +48,7 @@ func (p Problems) Error() string {
 
 func (p Problems) sorted() Problems {
 	slices.SortStableFunc(p, func(a, b Problem) int {
-		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
+		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column), cmp.Compare(a.Message, b.Message))
 	})
 	return slices.Compact(p)
 }

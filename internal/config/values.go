@@ -128,8 +128,9 @@ func count(least, most float64) func(string) (int, error) {
 	}
 }
 
+var units = map[string]float64{"": 1, "b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30}
+
 func size(least, most float64) func(string) (int, error) {
-	units := map[string]float64{"": 1, "b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30}
 	return func(s string) (int, error) {
 		digits := strings.TrimRightFunc(s, unicode.IsLetter)
 		n, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)

@@ -1,4 +1,4 @@
 sign_in_url = "https://signin.test"
-#! Unclosed configuration block
+#! this { is not closed
 listener "public" {
   address = ":443"
