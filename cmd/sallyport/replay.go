@@ -83,7 +83,7 @@ depend on alerts.`,
 		bar := newByteBar(cmd.ErrOrStderr())
 		input.Paths, input.Stdin, input.Twice = paths, cmd.InOrStdin(), flags.Changed("extract")
 		input.Progress = func(n int) { _ = bar.Add(n) }
-		captures, err := replay.Open(cmd.Context(), input)
+		captures, err := replay.Open(input)
 		if err != nil {
 			return err
 		}

@@ -92,6 +92,7 @@ var wrappings = map[string]struct {
 	"GRE":      {LinkRaw, tunnelled(47, "\x20\x00\x08\x00KEY.", prefixed(""))},
 	"ERSPAN":   {LinkRaw, tunnelled(47, "\x10\x00\x88\xbeSEQ.12345678", ethernet)},
 	"VXLAN":    {LinkRaw, tunnelled(17, "\xc0\x00\x12\xb5\x00\x00\x00\x00\x08\x00\x00\x00VNI\x00", ethernet)},
+	"flannel":  {LinkRaw, tunnelled(17, "\xc0\x00\x21\x18\x00\x00\x00\x00\x08\x00\x00\x00VNI\x00", ethernet)},
 	"Geneve":   {LinkRaw, tunnelled(17, "\xc0\x00\x17\xc1\x00\x00\x00\x00\x01\x00\x65\x58VNI\x00OPT.", ethernet)},
 }
 

@@ -150,7 +150,7 @@ func (d *Decoder) transport(protocol layers.IPProtocol, s span) Outcome {
 	}
 	if d.Tunnels {
 		src, dst, ttl := p.Src, p.Dst, p.TTL
-		if outcome := d.tunnel(protocol, s); outcome <= Held || outcome == TooDeep {
+		if outcome := d.tunnel(protocol, s); outcome != Malformed {
 			return outcome
 		}
 		p.Src, p.Dst, p.TTL = src, dst, ttl

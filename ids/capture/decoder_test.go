@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/sallyport-gateway/sallyport/features/flow"
 )
@@ -104,6 +105,40 @@ func TestTunnelsStayShutUnlessAskedFor(t *testing.T) {
 	}
 }
 
+// A tunnel's own UDP goes one way and from ever new ports, so taken for flows it would be a flood.
+func TestWhatCannotBeReadInATunnelIsSkipped(t *testing.T) {
+	d, p := Decoder{Tunnels: true}, new(flow.Packet)
+	for _, name := range []string{"VXLAN", "Geneve", "GRE"} {
+		whole := frames(name, MaxFrame, conversation(client, server))[0]
+		for snap := 28; snap < whole.Length-60+14; snap++ {
+			if outcome := d.Decode(&Frame{epoch, LinkRaw, whole.Data[:snap], whole.Length}, p); outcome != Cut {
+				t.Fatalf("%s cut to %d bytes: %v, %+v", name, snap, outcome, p)
+			}
+		}
+		if name == "GRE" {
+			continue
+		}
+		arp := slices.Clone(whole.Data)
+		be.PutUint16(arp[len(arp)-82:], 0x0806)
+		if _, outcome := decode(&d, arp); outcome != NotIP {
+			t.Errorf("ARP in %s: %v", name, outcome)
+		}
+	}
+	for port, filler := range map[uint16]byte{portVXLAN: 0, portVXLANLinux: 'X', portGeneve: 0} {
+		if p, outcome := decode(&d, ipPacket(client, server, 17, append(be.AppendUint16(zeros(2), port), slices.Repeat([]byte{filler}, 100)...))); outcome != Decoded || p.DstPort != port {
+			t.Errorf("other UDP to port %d: %v, %+v", port, outcome, p)
+		}
+	}
+}
+
+func TestAnUnfinishedDatagramKeepsToItsOwnTime(t *testing.T) {
+	var d Decoder
+	p, _ := decode(&d, fragmentOf(client, 17, zeros(64), 0, 40))
+	if !d.Overdue(epoch.Add(24*time.Hour), &p) || p.Time != epoch.Add(fragmentTimeout) {
+		t.Errorf("it is dated %v after its first fragment", p.Time.Sub(epoch))
+	}
+}
+
 func TestDeepNestingIsRefused(t *testing.T) {
 	ip := conversation(client, server)[0]
 	for range 1000 {
@@ -131,6 +166,12 @@ func FuzzDecoder(f *testing.F) {
 	}
 	for _, src := range []netip.Addr{client, netip.IPv6Loopback()} {
 		f.Add(uint16(LinkRaw), fragmentOf(src, 47, zeros(80), 0, 40), fragmentOf(src, 47, zeros(80), 40, 80), uint16(0))
+		probe := ipPacket(src, src.Next(), 17, zeros(8))
+		unreachable := func(protocol, kind byte) []byte {
+			return ipPacket(src.Next(), src, protocol, slices.Concat([]byte{kind}, zeros(7), probe))
+		}
+		f.Add(uint16(LinkRaw), unreachable(1, 3), unreachable(58, 1), uint16(0))
+		f.Add(uint16(LinkRaw), ipPacket(src, src, 51, slices.Concat([]byte{60, 0}, zeros(6), []byte{17, 0}, zeros(14))), probe, uint16(0))
 	}
 	f.Fuzz(func(t *testing.T, link uint16, first, second []byte, length uint16) {
 		d, p := Decoder{Tunnels: true}, new(flow.Packet)

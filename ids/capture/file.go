@@ -37,15 +37,11 @@ func newFrameReader(input io.Reader, buffer int) (frameReader, error) {
 		r = bufio.NewReaderSize(unzipped, buffer)
 		magic, err = r.Peek(4)
 	}
-	switch string(magic) {
-	case "\xd4\xc3\xb2\xa1", "\x4d\x3c\xb2\xa1":
-		return newPcapReader(r, binary.LittleEndian)
-	case "\xa1\xb2\xc3\xd4", "\xa1\xb2\x3c\x4d":
-		return newPcapReader(r, binary.BigEndian)
-	case "\n\r\r\n":
-		return newPcapngReader(r)
-	}
 	switch {
+	case pcapOrder(magic) != nil:
+		return newPcapReader(r)
+	case string(magic) == "\n\r\r\n":
+		return newPcapngReader(r)
 	case err != nil && !errors.Is(err, io.EOF):
 		return nil, cutShort(err)
 	case len(magic) == 0:
@@ -78,43 +74,75 @@ func checkFrameSize(size uint32) error {
 	return nil
 }
 
-func newPcapReader(r *bufio.Reader, order binary.ByteOrder) (frameReader, error) {
-	header, err := r.Peek(24)
-	if err != nil {
-		return nil, cutShort(err)
+// pcapOrder returns the byte order that a pcap file's first four bytes announce, or nil for any others.
+func pcapOrder(magic []byte) binary.ByteOrder {
+	switch string(magic) {
+	case "\xd4\xc3\xb2\xa1", "\x4d\x3c\xb2\xa1":
+		return binary.LittleEndian
+	case "\xa1\xb2\xc3\xd4", "\xa1\xb2\x3c\x4d":
+		return binary.BigEndian
 	}
-	link := LinkType(order.Uint32(header[20:])) // the upper bits tell of checksums
-	file, err := pcapgo.NewReader(r)            // it keeps using r, which is already buffered
+	return nil
+}
+
+// pcapReader reads a pcap file, or several that were joined as by cat.
+type pcapReader struct {
+	in    *bufio.Reader
+	file  *pcapgo.Reader
+	order binary.ByteOrder
+	link  LinkType
+}
+
+func newPcapReader(in *bufio.Reader) (frameReader, error) {
+	r := &pcapReader{in: in}
+	return r.read, r.readHeader()
+}
+
+func (r *pcapReader) readHeader() error {
+	header, err := r.in.Peek(24)
 	if err != nil {
-		return nil, err
+		return cutShort(err)
+	}
+	r.order = pcapOrder(header[:4])
+	r.link = LinkType(r.order.Uint32(header[20:]))        // the upper bits tell of checksums
+	if r.file, err = pcapgo.NewReader(r.in); err != nil { // it keeps using in, which is already buffered
+		return err
 	}
 	// gopacket allocates the snap length and refuses longer frames, but files often state it wrongly.
-	file.SetSnaplen(1 << 11)
-	return func(frame *Frame) error {
-		record, err := peekRecord(r, 16)
-		if err != nil {
-			return err
-		}
-		captured, sent := order.Uint32(record[8:]), order.Uint32(record[12:])
-		if err := checkFrameSize(captured); err != nil {
-			return err
-		}
-		if captured == 0 && sent == 0 {
+	r.file.SetSnaplen(1 << 11)
+	return nil
+}
+
+func (r *pcapReader) read(frame *Frame) error {
+	record, err := peekRecord(r.in, 16)
+	// A file's header has zeros where a packet's has its lengths.
+	for ; err == nil && binary.LittleEndian.Uint64(record[8:]) == 0; record, err = peekRecord(r.in, 16) {
+		if pcapOrder(record[:4]) == nil {
 			return errors.New("a packet has no length")
 		}
-		if captured > file.Snaplen() {
-			file.SetSnaplen(min(2*captured, MaxFrame))
+		if err := r.readHeader(); err != nil {
+			return err
 		}
-		if sent < captured {
-			order.PutUint32(record[12:], captured)
-		}
-		data, info, err := file.ZeroCopyReadPacketData()
-		if err != nil {
-			return cutShort(err)
-		}
-		frame.set(link, data, &info)
-		return nil
-	}, nil
+	}
+	if err != nil {
+		return err
+	}
+	captured, sent := r.order.Uint32(record[8:]), r.order.Uint32(record[12:])
+	if err := checkFrameSize(captured); err != nil {
+		return err
+	}
+	if captured > r.file.Snaplen() {
+		r.file.SetSnaplen(min(2*captured, MaxFrame))
+	}
+	if sent < captured {
+		r.order.PutUint32(record[12:], captured)
+	}
+	data, info, err := r.file.ZeroCopyReadPacketData()
+	if err != nil {
+		return cutShort(err)
+	}
+	frame.set(r.link, data, &info)
+	return nil
 }
 
 func (f *Frame) set(link LinkType, data []byte, info *gopacket.CaptureInfo) {

@@ -134,7 +134,7 @@ func (d *Decoder) giveUp(now flow.Time, patience time.Duration, p *flow.Packet) 
 			break
 		}
 		g := r.take(oldest)
-		*p = flow.Packet{Time: now}
+		*p = flow.Packet{Time: min(now, g.began.Add(fragmentTimeout))} // the next frame may be days later
 		d.packet, d.depth = p, 0
 		switch outcome := d.assemble(g); {
 		case outcome == Decoded:

@@ -15,8 +15,9 @@ const (
 )
 
 const (
-	portVXLAN  = 4789
-	portGeneve = 6081
+	portVXLAN      = 4789
+	portVXLANLinux = 8472 // the kernel's default, which flannel and Cilium keep
+	portGeneve     = 6081
 )
 
 // span is the captured start of something that was size bytes long when sent.
@@ -160,35 +161,67 @@ func (d *Decoder) ppp(s span) Outcome {
 	return NotIP
 }
 
-// tunnel decodes what a tunnel carries. It returns NotIP for anything else.
+// tunnel decodes what a tunnel carries. It returns Malformed if the packet is not a tunnel's after all.
 func (d *Decoder) tunnel(protocol layers.IPProtocol, s span) Outcome {
+	var outcome Outcome
 	switch protocol {
-	case layers.IPProtocolIPv4, layers.IPProtocolIPv6:
-		return d.etherType(layers.EthernetTypeIPv4, s)
-	case layers.IPProtocolGRE:
-		return d.gre(s)
 	case layers.IPProtocolUDP:
-		if len(s.data) < 16 {
-			return NotIP
-		}
-		port, s := s.uint16(2), s.after(8)
-		var vxlan layers.VXLAN
-		if port == portVXLAN && vxlan.DecodeFromBytes(s.data, gopacket.NilDecodeFeedback) == nil && vxlan.ValidIDFlag {
-			return d.ethernet(s.after(8))
-		}
-		if port == portGeneve && s.data[0]>>6 == 0 {
-			return d.shim(s, 8+4*int(s.data[0]), 2)
-		}
+		return d.overlay(s)
+	case layers.IPProtocolIPv4, layers.IPProtocolIPv6:
+		outcome = d.etherType(layers.EthernetTypeIPv4, s)
+	case layers.IPProtocolGRE:
+		outcome = d.gre(s)
+	default:
+		return Malformed
 	}
-	return NotIP
+	if outcome == NotIP { // such as PPTP's encrypted packets, of which only the wrapping can be counted
+		return Malformed
+	}
+	return outcome
+}
+
+// overlay decodes VXLAN and Geneve. Their UDP goes one way and from ever new ports, so it must
+// not be counted in place of an ARP packet, say: it would look like a flood.
+func (d *Decoder) overlay(s span) Outcome {
+	if len(s.data) < 8 {
+		return Malformed
+	}
+	port := s.uint16(2)
+	if port != portVXLAN && port != portVXLANLinux && port != portGeneve {
+		return Malformed
+	}
+	if s = s.after(8); len(s.data) < 8 {
+		return s.lacks(8)
+	}
+	if port == portGeneve {
+		switch layers.EthernetType(s.uint16(2)) {
+		case layers.EthernetTypeTransparentEthernetBridging, layers.EthernetTypeIPv4, layers.EthernetTypeIPv6:
+			if s.data[0]>>6 == 0 {
+				return d.shim(s, 8+4*int(s.data[0]), 2)
+			}
+		}
+		return Malformed
+	}
+	var vxlan layers.VXLAN
+	if vxlan.DecodeFromBytes(s.data, gopacket.NilDecodeFeedback) != nil || !vxlan.ValidIDFlag {
+		return Malformed
+	}
+	outcome := d.ethernet(s.after(8))
+	if outcome == NotIP && s.data[7] != 0 { // a reserved byte, so this is other UDP that happens to have the flag
+		return Malformed
+	}
+	return outcome
 }
 
 func (d *Decoder) gre(s span) Outcome {
 	// gopacket's decoder checks no length. Without the obsolete routing list, it reads at most 20 bytes.
 	const longest, routing = 20, 0x40
+	if len(s.data) < longest {
+		return s.lacks(longest)
+	}
 	var header layers.GRE
-	if len(s.data) < longest || s.data[0]&routing != 0 || header.DecodeFromBytes(s.data, gopacket.NilDecodeFeedback) != nil {
-		return NotIP
+	if s.data[0]&routing != 0 || header.DecodeFromBytes(s.data, gopacket.NilDecodeFeedback) != nil {
+		return Malformed
 	}
 	s = s.after(len(header.Contents))
 	mirrorHeader := 0
@@ -201,7 +234,7 @@ func (d *Decoder) gre(s span) Outcome {
 		mirrorHeader = 8
 	}
 	if len(s.data) < mirrorHeader {
-		return NotIP
+		return s.lacks(mirrorHeader)
 	}
 	return d.ethernet(s.after(mirrorHeader))
 }

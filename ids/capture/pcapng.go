@@ -5,7 +5,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/bits"
 	"slices"
+	"time"
 
 	"github.com/google/gopacket/layers"
 	"github.com/google/gopacket/pcapgo"
@@ -33,20 +35,37 @@ func newPcapngReader(r *bufio.Reader) (frameReader, error) {
 		if err != nil {
 			return err
 		}
-		frame.set(blocks.links[info.AncillaryData[0].(layers.LinkType)], data, &info)
+		m := &blocks.media[info.AncillaryData[0].(layers.LinkType)]
+		if m.fractionBits > 0 {
+			info.Timestamp = m.timeOf(uint64(info.Timestamp.UnixMicro()))
+		}
+		frame.set(m.link, data, &info)
 		return nil
 	}, nil
+}
+
+// medium is what gopacket cannot be told of an interface. Its link types have 8 bits, and it
+// misreads a clock that counts in binary fractions of a second, by up to half a second.
+type medium struct {
+	link         LinkType
+	fractionBits uint8 // of such a clock, whose ticks gopacket is left to take for microseconds
+	offset       int64 // of such a clock, in seconds
+}
+
+func (m *medium) timeOf(ticks uint64) time.Time {
+	nanos, _ := bits.Mul64(ticks<<(64-m.fractionBits), 1e9)
+	return time.Unix(int64(ticks>>m.fractionBits)+m.offset, int64(nanos))
 }
 
 // blockChecker passes on the blocks that gopacket needs, once it has checked every length that gopacket trusts.
 type blockChecker struct {
 	in         *bufio.Reader
 	order      binary.ByteOrder
-	length     uint32     // of the current block
-	left       int        // its bytes not yet passed on
-	links      []LinkType // gopacket is given an index into these, which fits its 8 bits
-	interfaces int        // in this section
-	firstSnap  uint32     // the snap length of the section's first interface
+	length     uint32   // of the current block
+	left       int      // its bytes not yet passed on
+	media      []medium // gopacket is given an index into these for a link type
+	interfaces int      // in this section
+	firstSnap  uint32   // the snap length of the section's first interface
 	err        error
 }
 
@@ -146,20 +165,20 @@ func (b *blockChecker) checkDescription(kind uint32, fixed int) error {
 	} else if err != nil {
 		return cutShort(err)
 	}
-	const resolution, offset, ignored = 9, 14, 0x7fff
+	const resolutionCode, offsetCode = 9, 14
+	var resolution, offset []byte // those options, whole
 	for options := block[fixed : len(block)-4]; len(options) > 0 && b.order.Uint16(options) != 0; {
 		code, size := b.order.Uint16(options), int(b.order.Uint16(options[2:]))
 		padded := 4 + (size+3)&^3
 		switch {
 		case padded > len(options) || padded > 1<<16:
 			return errors.New("an option is longer than its block")
-		case kind == blockInterface && code == resolution && size == 1:
-			if exponent := options[4]; exponent > 19 && exponent < 0x80 || exponent >= 0x80+64 {
-				return fmt.Errorf("an interface has the impossible time resolution %#x", exponent)
-			}
-		case kind == blockInterface && code == offset && size == 8:
+		case kind == blockInterface && code == resolutionCode && size == 1 && resolution == nil:
+			resolution = options
+		case kind == blockInterface && code == offsetCode && size == 8 && offset == nil:
+			offset = options
 		default:
-			b.order.PutUint16(options, ignored)
+			b.hide(options)
 		}
 		options = options[padded:]
 	}
@@ -168,14 +187,19 @@ func (b *blockChecker) checkDescription(kind uint32, fixed int) error {
 		return nil
 	}
 
-	link := LinkType(b.order.Uint16(block[8:]))
-	if !slices.Contains(b.links, link) {
-		b.links = append(b.links, link)
+	m := medium{link: LinkType(b.order.Uint16(block[8:]))}
+	if resolution != nil {
+		if err := b.checkClock(&m, resolution, offset); err != nil {
+			return err
+		}
 	}
-	if b.interfaces++; b.interfaces > maxInterfaces || len(b.links) > 256 {
+	if !slices.Contains(b.media, m) {
+		b.media = append(b.media, m)
+	}
+	if b.interfaces++; b.interfaces > maxInterfaces || len(b.media) > 256 {
 		return fmt.Errorf("more than %d interfaces, or 256 link types", maxInterfaces)
 	}
-	b.order.PutUint16(block[8:], uint16(slices.Index(b.links, link)))
+	b.order.PutUint16(block[8:], uint16(slices.Index(b.media, m)))
 	snap := b.order.Uint32(block[12:])
 	if snap == 0 || snap > MaxFrame {
 		snap = MaxFrame
@@ -186,3 +210,24 @@ func (b *blockChecker) checkDescription(kind uint32, fixed int) error {
 	}
 	return nil
 }
+
+func (b *blockChecker) checkClock(m *medium, resolution, offset []byte) error {
+	const inBinary = 0x80
+	switch exponent := resolution[4]; {
+	case exponent > 19 && exponent < inBinary || exponent >= inBinary+64:
+		return fmt.Errorf("an interface has the impossible time resolution %#x", exponent)
+	case exponent == 0: // whole seconds, which gopacket takes for no resolution at all
+		resolution[4] = inBinary
+	case exponent > inBinary:
+		m.fractionBits = exponent - inBinary
+		b.hide(resolution)
+		if offset != nil {
+			m.offset = int64(b.order.Uint64(offset[4:]))
+			b.hide(offset)
+		}
+	}
+	return nil
+}
+
+// hide gives an option a code that gopacket passes over.
+func (b *blockChecker) hide(option []byte) { b.order.PutUint16(option, 0x7fff) }

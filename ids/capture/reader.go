@@ -1,17 +1,16 @@
 package capture
 
 import (
-	"bufio"
 	"cmp"
 	"container/heap"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/sallyport-gateway/sallyport/features/flow"
 )
@@ -21,9 +20,9 @@ const maxOverlapping = 256
 
 // Options configure Open.
 type Options struct {
-	Stdin    io.Reader         // read for the path "-"
-	Progress func(bytes int)   // told of each read from a file, before any unzipping
-	Names    map[string]string // what to call a path in messages, where that is not the path itself
+	Stdin    io.Reader       // read for the path "-"
+	Progress func(bytes int) // told of each read from a file, before any unzipping
+	Twice    bool            // keep a temporary copy of what is read from a pipe, for Reader.Again
 }
 
 // Problem is a file that could not be read to its end, or whose frames could not be decoded.
@@ -32,7 +31,13 @@ type Problem struct {
 	Err  error
 }
 
-func (p Problem) Error() string { return p.Path + ": " + p.Err.Error() }
+func (p Problem) Error() string {
+	// The names in a folder may be anybody's, and must not drive a terminal.
+	if !utf8.ValidString(p.Path) || strings.ContainsFunc(p.Path, func(r rune) bool { return !strconv.IsGraphic(r) }) {
+		return strconv.Quote(p.Path) + ": " + p.Err.Error()
+	}
+	return p.Path + ": " + p.Err.Error()
+}
 
 // Reader reads capture files as one stream, merged by time. Only the files that cover the present
 // moment are open, so a rotated set may be of any length.
@@ -46,22 +51,13 @@ type Reader struct {
 	Links []LinkType
 
 	options  Options
-	waiting  []*source // by first frame
+	sources  []*source // by first frame
+	waiting  []*source // the last of them
 	open     sourceHeap
 	current  *source // its frame has been handed out
 	pending  bool    // but not yet decoded
 	now      flow.Time
 	problems []Problem
-}
-
-type source struct {
-	path   string
-	rank   int // breaks ties in time, whatever the order of the arguments
-	closer io.Closer
-	read   frameReader
-	frame  Frame
-	frames int
-	warned []LinkType
 }
 
 // Open finds the captures among paths, which may be files, folders or "-". It fails only if there is none
@@ -79,130 +75,40 @@ func Open(paths []string, options Options) (*Reader, error) {
 		return nil, fmt.Errorf("no capture files in %q", paths)
 	}
 	slices.Sort(r.Files)
-	slices.SortFunc(r.waiting, func(a, b *source) int {
+	slices.SortFunc(r.sources, func(a, b *source) int {
 		// By length first, so that tcpdump's "x.pcap9" comes before "x.pcap10".
-		return cmp.Or(cmp.Compare(a.frame.Time, b.frame.Time), cmp.Compare(len(a.path), len(b.path)), cmp.Compare(a.path, b.path))
+		return cmp.Or(cmp.Compare(a.first, b.first), cmp.Compare(len(a.path), len(b.path)), cmp.Compare(a.path, b.path))
 	})
-	for i, s := range r.waiting {
+	for i, s := range r.sources {
 		s.rank = i
 	}
+	r.waiting = r.sources
 	return r, nil
 }
 
-func (r *Reader) find(root string, seen map[string]bool) {
-	if info, err := os.Stat(root); root == "-" || err != nil || !info.IsDir() {
-		r.probe(root, true, seen)
-		return
+// Again returns a reader of the same captures from their start. Of a pipe it gives what has been read,
+// which needs Options.Twice. Close it before r.
+func (r *Reader) Again() *Reader {
+	again := &Reader{Decoder: Decoder{Tunnels: r.Tunnels}}
+	for _, s := range r.sources {
+		again.waiting = append(again.waiting, &source{path: s.path, rank: s.rank, first: s.first, copied: s.copied})
 	}
-	captureName := regexp.MustCompile(`(?i)\.(pcap|cap|dmp)(ng)?[._-]?\d*(\.(gz|zst|xz|bz2|lz4))?$`)
-	// The separator makes the walk follow a root that is a link.
-	_ = filepath.WalkDir(root+string(filepath.Separator), func(path string, _ fs.DirEntry, walkErr error) error {
-		switch info, err := os.Stat(path); {
-		case walkErr != nil || err != nil:
-			r.report(path, cmp.Or(walkErr, err))
-		case info.Mode().IsRegular():
-			r.probe(path, captureName.MatchString(path), seen)
-		}
-		return nil
-	})
-}
-
-// probe reads a file's first frame, to learn when its turn comes.
-func (r *Reader) probe(path string, expected bool, seen map[string]bool) {
-	identity, size := path, int64(-1)
-	if info, err := os.Stat(path); path != "-" && err == nil && info.Mode().IsRegular() {
-		size = info.Size()
-		if resolved, err := filepath.EvalSymlinks(path); err == nil {
-			identity, _ = filepath.Abs(resolved)
-		}
-	}
-	if seen[identity] {
-		return
-	}
-	seen[identity] = true
-
-	s := &source{path: path}
-	isPipe := size < 0
-	err := r.start(s, isPipe)
-	if errors.Is(err, bufio.ErrBufferFull) && !isPipe {
-		s.close()
-		err = r.start(s, true)
-	}
-	if !isPipe || err != nil {
-		s.close()
-	}
-	switch {
-	case err == nil:
-		r.waiting = append(r.waiting, s)
-	case errors.Is(err, io.EOF): // a capture of nothing
-	case !expected && (errors.Is(err, errNotCapture) || errors.Is(err, errEmpty)):
-		r.Ignored = append(r.Ignored, path)
-		return
-	default:
-		r.report(path, err)
-		return
-	}
-	r.Files = append(r.Files, path)
-	if isPipe || r.Size < 0 {
-		r.Size = -1
-	} else {
-		r.Size += size
-	}
-}
-
-// start opens a file and reads its first frame. Unless it is to be read in earnest, it reads little more.
-func (r *Reader) start(s *source, earnest bool) (err error) {
-	input := r.options.Stdin
-	if s.path != "-" || input == nil {
-		file, err := os.Open(s.path)
-		if err != nil {
-			return err
-		}
-		input, s.closer = file, file
-	}
-	buffer := 4096
-	if earnest {
-		buffer = bufferSize
-		if r.options.Progress != nil {
-			input = progressReader{input, r.options.Progress}
-		}
-	}
-	if s.read, err = newFrameReader(input, buffer); err != nil {
-		return err
-	}
-	return s.read(&s.frame)
-}
-
-func (s *source) close() {
-	if s.closer != nil {
-		_ = s.closer.Close() // it was only read
-	}
-	s.closer, s.read, s.frame.Data = nil, nil, nil
+	return again
 }
 
 func (r *Reader) report(path string, err error) {
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok && pathError.Path == path {
 		err = pathError.Err
 	}
-	r.problems = append(r.problems, Problem{r.Name(path), err})
+	r.problems = append(r.problems, Problem{Name(path), err})
 }
 
 // Name returns what messages call a path.
-func (r *Reader) Name(path string) string {
-	if path = cmp.Or(r.options.Names[path], path); path == "-" {
+func Name(path string) string {
+	if path == "-" {
 		return "standard input"
 	}
 	return path
-}
-
-// IsCapture reports whether a path is a regular file that begins as a capture does.
-func IsCapture(path string) bool {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	s := &source{path: path}
-	defer s.close()
-	return new(Reader).start(s, false) == nil
 }
 
 func (r *Reader) finish(s *source, err error) {
@@ -221,14 +127,14 @@ func (r *Reader) NextFrame() *Frame {
 			heap.Fix(&r.open, 0)
 		}
 	}
-	for len(r.waiting) > 0 && (len(r.open) == 0 || r.waiting[0].frame.Time < r.open[0].frame.Time) {
+	for len(r.waiting) > 0 && (len(r.open) == 0 || r.waiting[0].first < r.open[0].frame.Time) {
 		s := r.waiting[0]
 		r.waiting = r.waiting[1:]
 		var err error
 		if len(r.open) >= maxOverlapping {
 			err = fmt.Errorf("more than %d files cover the same moment", maxOverlapping)
 		} else if s.read == nil {
-			err = r.start(s, true)
+			err = s.start(r.options, true)
 		}
 		if err != nil {
 			r.finish(s, err)
@@ -283,12 +189,15 @@ func (r *Reader) Err() error {
 	return errors.Join(all...)
 }
 
-// Close closes the files that are still open.
+// Close closes the files that are still open, and removes the copies of pipes.
 func (r *Reader) Close() {
 	for _, s := range slices.Concat(r.open, r.waiting) {
 		s.close()
 	}
-	r.open, r.waiting, r.current, r.pending = nil, nil, nil, false
+	for _, s := range r.sources {
+		s.dropCopy()
+	}
+	r.sources, r.open, r.waiting, r.current, r.pending = nil, nil, nil, nil, false
 }
 
 type sourceHeap []*source
@@ -303,15 +212,4 @@ func (h *sourceHeap) Pop() any {
 	last := (*h)[len(*h)-1]
 	*h = (*h)[:len(*h)-1]
 	return last
-}
-
-type progressReader struct {
-	io.Reader
-	report func(int)
-}
-
-func (r progressReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	r.report(n)
-	return n, err
 }

@@ -3,7 +3,10 @@ package capture
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/binary"
+	"errors"
 	"fmt"
+	"io"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -12,6 +15,7 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"time"
 
 	"github.com/sallyport-gateway/sallyport/features/flow"
 )
@@ -141,21 +145,142 @@ func TestADamagedFileIsNamedAndTheRestIsRead(t *testing.T) {
 	}
 }
 
+func TestJoinedFilesAreReadAsOne(t *testing.T) {
+	packets := conversation(client, server)
+	first, second := frames("SLL2", MaxFrame, packets)[:3], frames("Ethernet", MaxFrame, packets)[3:]
+	for format, file := range map[string][]byte{
+		"pcap":   slices.Concat(pcapFile(first), pcapFile(first)[:24], pcapFile(second)),
+		"gzip":   slices.Concat(zipped(pcapFile(first)), zipped(pcapFile(second))),
+		"pcapng": slices.Concat(pcapngFile(first), pcapngFile(second)),
+	} {
+		if flows, r := readFlows(t, Options{Stdin: bytes.NewReader(file)}, "-"); describe(flows) != wholeConversation || r.Err() != nil {
+			t.Errorf("%s: %s, %v", format, describe(flows), r.Err())
+		}
+	}
+}
+
+// timedFile has one packet, so many ticks of the given resolution after a time offset of 100 seconds.
+func timedFile(resolution uint32, ticks uint64) []byte {
+	ip := conversation(client, server)[0]
+	return slices.Concat(sectionBlock(), block(blockInterface, nil, uint32(LinkRaw), 0, 1<<16|9, resolution, 8<<16|14, 100, 0, 0),
+		block(blockPacket, ip, 0, uint32(ticks>>32), uint32(ticks), uint32(len(ip)), uint32(len(ip))))
+}
+
+func TestEveryTimeResolution(t *testing.T) {
+	for _, c := range []struct {
+		resolution uint32
+		ticks      uint64
+		want       time.Duration
+	}{
+		{0, 7, 7 * time.Second}, {3, 7750, 7750 * time.Millisecond}, {9, 7e9 + 1, 7*time.Second + 1}, {12, 7e12 + 1999, 7*time.Second + 1},
+		{0x80 | 20, 31 << 18, 7750 * time.Millisecond}, {0x80 | 29, 31 << 27, 7750 * time.Millisecond}, {0x80 | 32, 31 << 30, 7750 * time.Millisecond},
+	} {
+		flows, r := readFlows(t, Options{Stdin: bytes.NewReader(timedFile(c.resolution, c.ticks))}, "-")
+		if len(flows) != 1 || flows[0].Start.Sub(100e9) != c.want {
+			t.Errorf("resolution %#x: want %v, got %v, %v", c.resolution, c.want, flows[0].Start.Sub(100e9), r.Err())
+		}
+	}
+}
+
+func TestAFolderIsReadThroughItsLinks(t *testing.T) {
+	all, dir, elsewhere := frames("Ethernet", MaxFrame, conversation(client, server)), t.TempDir(), t.TempDir()
+	save(t, dir, "a.pcap", pcapFile(all[:3]))
+	save(t, dir, "._a.pcap", []byte("\x00\x05\x16\x07, as macOS leaves beside a file"))
+	save(t, elsewhere, "b.pcap", pcapFile(all[3:]))
+	if err := errors.Join(os.Symlink(elsewhere, filepath.Join(dir, "older")), os.Symlink(dir, filepath.Join(elsewhere, "newer"))); err != nil {
+		t.Fatal(err)
+	}
+	if flows, r := readFlows(t, Options{}, dir); describe(flows) != wholeConversation || r.Stats.Frames != 7 || r.Err() != nil {
+		t.Errorf("%s from %d frames, %v", describe(flows), r.Stats.Frames, r.Err())
+	}
+}
+
+func TestAFilesNameCannotDriveATerminal(t *testing.T) {
+	if got := (Problem{"a\x1b[2J\n.pcap", errEmpty}).Error(); got != `"a\x1b[2J\n.pcap": the file is empty` {
+		t.Errorf("got %q", got)
+	}
+}
+
+// rareBlocks is a big-endian section with options, and the two kinds of packet block that are seldom written.
+func rareBlocks() (file []byte) {
+	ip := conversation(client, server)[0]
+	size := uint32(len(ip))
+	for _, b := range []struct {
+		kind  uint32
+		body  []byte
+		words []uint32
+	}{
+		{blockSection, nil, []uint32{0x1a2b3c4d, 1 << 16, 0, 0, 1<<16 | 4, 0x74657874, 0}},
+		{blockInterface, nil, []uint32{uint32(LinkRaw) << 16, 0, 9<<16 | 1, 9 << 24, 11 << 16, 14<<16 | 8, 0, 100, 0}},
+		{blockOldPacket, ip, []uint32{0, 1, 0, size, size}},
+		{blockSimple, ip, []uint32{size}},
+	} {
+		length := uint32(12 + 4*len(b.words) + len(b.body))
+		file, _ = binary.Append(file, be, append([]uint32{b.kind, length}, b.words...))
+		file = be.AppendUint32(append(file, b.body...), length)
+	}
+	return file
+}
+
+func TestRareBlocks(t *testing.T) {
+	flows, r := readFlows(t, Options{Stdin: bytes.NewReader(rareBlocks())}, "-")
+	if r.Err() != nil || len(flows) != 1 || flows[0].Orig.Packets != 2 || flows[0].Last != 100e9+1<<32 {
+		t.Errorf("got %+v, %v", flows, r.Err())
+	}
+}
+
+// FuzzReader also zips each input itself, since a changed gzip file seldom gets past its checksum.
 func FuzzReader(f *testing.F) {
 	for _, c := range oddFiles() {
-		f.Add(c.content)
+		if len(c.content) < 1<<12 {
+			f.Add(c.content)
+		}
 	}
+	short := frames("VXLAN", 120, conversation(client, server))[:2]
+	pieces := frames("raw", MaxFrame, [][]byte{fragmentOf(client, 17, zeros(32), 0, 16), fragmentOf(client, 17, zeros(32), 16, 32)})
+	bigEndian, _ := binary.Append(nil, be, []uint32{0xa1b2c3d4, 2<<16 | 4, 0, 0, 96, uint32(LinkRaw), 1, 2, 80, 80})
+	for _, file := range [][]byte{
+		rareBlocks(), timedFile(0x80|20, 1<<40), slices.Concat(pcapngFile(short), pcapngFile(pieces)), slices.Concat(pcapFile(short), pcapFile(pieces)),
+		zipped(pcapngFile(pieces)), append(bigEndian, conversation(client, server)[0]...),
+	} {
+		f.Add(file)
+	}
+	zipper, _ := gzip.NewWriterLevel(nil, gzip.HuffmanOnly)
 	f.Fuzz(func(t *testing.T, file []byte) {
-		r, err := Open([]string{"-"}, Options{Stdin: bytes.NewReader(file)})
-		if err != nil {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		plain := packetsOf(t, bytes.NewReader(file))
+		runtime.ReadMemStats(&after)
+		isZipped, perByte := bytes.HasPrefix(file, []byte("\x1f\x8b")), 200
+		if isZipped {
+			perByte *= 1032 // the most that deflate packs
+		}
+		if used := after.TotalAlloc - before.TotalAlloc; used > uint64(6<<20+perByte*len(file)) {
+			t.Fatalf("%d bytes allocated for a file of %d", used, len(file))
+		}
+		if isZipped {
 			return
 		}
-		defer r.Close()
-		table := flow.NewTable(flow.Options{Capacity: 4})
-		for p := new(flow.Packet); r.Next(p); {
-			if f, _ := table.Add(p); !f.Src.IsValid() || !f.Dst.IsValid() {
-				t.Fatalf("a flow without addresses: %+v", f)
-			}
+		var packed bytes.Buffer
+		zipper.Reset(&packed)
+		_, _ = zipper.Write(file)
+		_ = zipper.Close()
+		if again := packetsOf(t, iotest.OneByteReader(&packed)); !slices.Equal(again, plain) {
+			t.Fatalf("plain: %+v\nzipped, a byte at a time: %+v", plain, again)
 		}
 	})
+}
+
+func packetsOf(t *testing.T, file io.Reader) (packets []flow.Packet) {
+	r, err := Open([]string{"-"}, Options{Stdin: file})
+	if err != nil {
+		return nil
+	}
+	defer r.Close()
+	for p := new(flow.Packet); r.Next(p); packets = append(packets, *p) {
+		if !p.Src.IsValid() || !p.Dst.IsValid() || p.Time < 0 {
+			t.Fatalf("got %+v", p)
+		}
+	}
+	return packets
 }

@@ -2,10 +2,9 @@ package replay
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"io"
 	"net/netip"
-	"os"
 	"time"
 
 	"github.com/sallyport-gateway/sallyport/features/flow"
@@ -50,14 +49,17 @@ func (r *Replay) extract(ctx context.Context, w io.Writer, episodes []episode, f
 	for _, e := range episodes {
 		bySubject[e.subject] = append(bySubject[e.subject], e)
 	}
-	reader, err := capture.Open(r.reader.Files, capture.Options{})
-	if err != nil {
-		return 0, err
-	}
+	reader := r.reader.Again()
 	defer reader.Close()
 
 	table, p := flow.NewTable(flow.Options{}), new(flow.Packet)
-	for frame := reader.NextFrame(); frame != nil && ctx.Err() == nil; frame = reader.NextFrame() {
+	for range r.reader.Stats.Frames {
+		frame := reader.NextFrame()
+		if frame == nil {
+			return count, errors.Join(errors.New("the captures have changed since they were judged"), reader.Err())
+		} else if ctx.Err() != nil {
+			return count, errors.New("interrupted")
+		}
 		outcome := reader.Decode(frame, p)
 		if outcome > capture.Held || !filter.keeps(p) {
 			continue
@@ -89,39 +91,4 @@ func during(episodes []episode, t flow.Time, completed bool) bool {
 		}
 	}
 	return false
-}
-
-// copyIfPipe returns a path that can be read twice.
-func (r *Replay) copyIfPipe(ctx context.Context, path string, stdin io.Reader) (string, error) {
-	pipe := stdin
-	if path != "-" {
-		if !isPipe(path) {
-			return path, nil
-		}
-		file, err := os.Open(path)
-		if err != nil {
-			return "", err
-		}
-		defer file.Close()
-		pipe = file
-	}
-	saved, err := os.CreateTemp("", "sallyport-replay-*")
-	if err != nil {
-		return "", fmt.Errorf("keeping a copy of %s to extract from: %w", path, err)
-	}
-	defer saved.Close()
-	r.copies[saved.Name()] = path
-	for err == nil {
-		if _, err = io.CopyN(saved, pipe, 1<<20); err == io.EOF { //nolint:errorlint // CopyN returns it bare
-			return saved.Name(), saved.Close()
-		} else if err == nil {
-			err = ctx.Err()
-		}
-	}
-	return "", fmt.Errorf("keeping a copy of %s to extract from: %w", path, err)
-}
-
-func isPipe(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && !info.Mode().IsRegular() && !info.IsDir()
 }

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -40,24 +39,15 @@ type Outputs struct {
 type Replay struct {
 	filter Filter
 	reader *capture.Reader
-	copies map[string]string // of pipes: the name given, by the copy's path
 }
 
 // Open finds the captures. Close the result when done.
-func Open(ctx context.Context, input Input) (_ *Replay, err error) {
-	r := &Replay{filter: input.Filter, copies: map[string]string{}}
-	paths := slices.Compact(slices.Sorted(slices.Values(input.Paths)))
-	for i := 0; i < len(paths) && input.Twice && err == nil; i++ {
-		paths[i], err = r.copyIfPipe(ctx, paths[i], input.Stdin)
-	}
-	if err == nil {
-		r.reader, err = capture.Open(paths, capture.Options{Stdin: input.Stdin, Progress: input.Progress, Names: r.copies})
-	}
+func Open(input Input) (*Replay, error) {
+	reader, err := capture.Open(input.Paths, capture.Options{Stdin: input.Stdin, Progress: input.Progress, Twice: input.Twice})
 	if err != nil {
-		r.Close()
 		return nil, err
 	}
-	return r, nil
+	return &Replay{input.Filter, reader}, nil
 }
 
 // Files names the captures found.
@@ -67,14 +57,7 @@ func (r *Replay) Files() []string { return r.reader.Files }
 func (r *Replay) Size() int64 { return r.reader.Size }
 
 // Close frees the files.
-func (r *Replay) Close() {
-	if r.reader != nil {
-		r.reader.Close()
-	}
-	for path := range r.copies {
-		_ = os.Remove(path) // it is in the temporary folder
-	}
-}
+func (r *Replay) Close() { r.reader.Close() }
 
 // Run judges the traffic with a model, or with the embedded one if that is nil. Damaged files are no error:
 // the summary names them. If ctx ends, what was read by then is written out, and the summary says so.
@@ -127,6 +110,9 @@ func (r *Replay) Run(ctx context.Context, model *ids.Model, out Outputs) (*Summa
 	p.finish(r.reader, detector.Stats())
 
 	if out.Extract != nil {
+		if s.Interrupted { // which is how a live pipe ends
+			ctx = context.WithoutCancel(ctx)
+		}
 		if s.Extracted, err = r.extract(ctx, out.Extract, p.episodes, filter); err != nil {
 			return nil, fmt.Errorf("extracting packets: %w", err)
 		}
@@ -140,7 +126,7 @@ func (r *Replay) Run(ctx context.Context, model *ids.Model, out Outputs) (*Summa
 func (r *Replay) names() []string {
 	names := slices.Clone(r.reader.Files)
 	for i, path := range names {
-		names[i] = filepath.Base(r.reader.Name(path))
+		names[i] = filepath.Base(capture.Name(path))
 	}
 	return names
 }

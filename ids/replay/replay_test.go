@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -48,7 +49,7 @@ func scanCapture(link capture.LinkType, header string, from time.Time) []byte {
 
 func run(t *testing.T, input Input, out Outputs) *Summary {
 	t.Helper()
-	r, err := Open(t.Context(), input)
+	r, err := Open(input)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -139,7 +140,7 @@ func TestAnUnknownLinkTypeIsNeverZeroAlerts(t *testing.T) {
 
 func TestAnInterruptedReplaySaysSo(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	r, err := Open(ctx, piped(scanCapture(capture.LinkRaw, "", epoch)))
+	r, err := Open(piped(scanCapture(capture.LinkRaw, "", epoch)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -147,6 +148,58 @@ func TestAnInterruptedReplaySaysSo(t *testing.T) {
 	cancel()
 	if s, err := r.Run(ctx, nil, Outputs{}); err != nil || s.Complete() || s.Packets >= 401 {
 		t.Errorf("got %+v, %v", s, err)
+	}
+}
+
+// hook calls a function before each read or write.
+type hook struct {
+	io.Reader
+	before func()
+}
+
+func (h hook) Read(p []byte) (int, error) {
+	h.before()
+	return h.Reader.Read(p)
+}
+
+func (h hook) Write(p []byte) (int, error) {
+	h.before()
+	return len(p), nil
+}
+
+func TestInterruptingALivePipeKeepsItsAlertsAndTheirPackets(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	later := bytes.NewReader(scanCapture(capture.LinkRaw, "", epoch.Add(time.Second*3))[24:])
+	r, err := Open(Input{Paths: []string{"-"}, Twice: true, Stdin: io.MultiReader(bytes.NewReader(scanCapture(capture.LinkRaw, "", epoch)), hook{later, cancel})})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	if s, err := r.Run(ctx, nil, Outputs{Extract: io.Discard}); err != nil || !s.Interrupted || s.AlertCount != 1 || s.Packets < 401 || s.Extracted != s.Packets-1 {
+		t.Errorf("got %+v, %v", s, err)
+	}
+}
+
+func TestAnExtractThatIsCutShortIsAnError(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "scan.pcap")
+	var ctx context.Context
+	var cancel func()
+	for want, mishap := range map[string]func(){"interrupted": func() { cancel() }, "have changed": func() { _ = os.Truncate(path, 24+56) }} {
+		ctx, cancel = context.WithCancel(t.Context())
+		defer cancel()
+		if err := os.WriteFile(path, scanCapture(capture.LinkRaw, "", epoch), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		r, err := Open(Input{Paths: []string{path}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		// So few rows are written once, at the end of the first reading.
+		afterJudging := hook{before: mishap}
+		if _, err := r.Run(ctx, nil, Outputs{KDD: afterJudging, Extract: io.Discard}); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+		r.Close()
 	}
 }
 
