@@ -3,10 +3,12 @@ package bilstm
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"encoding/json"
 	"math"
 	"math/rand/v2"
 	"path/filepath"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -86,14 +88,37 @@ func TestBadFilesAreRefused(t *testing.T) {
 	}
 }
 
-// FuzzParse mends the checksum, or nothing behind it would be reached.
+// FuzzParse tries its input as a whole file, and as the header of a file whose lengths and checksum
+// are mended, or nothing behind those would be reached.
 func FuzzParse(f *testing.F) {
-	good := marshal(f, newModel(f, 1, Shape{Recurrent: 1, Hidden: 1}))
-	f.Add(good[:len(good)-sha256.Size])
-	f.Fuzz(func(t *testing.T, body []byte) {
-		if m, err := Parse(withChecksum(body)); err == nil {
-			if got := m.NewScorer().Logits(make([]float32, 2*m.Shape.Inputs)); len(got) != len(m.Classes) {
-				t.Fatalf("%d logits for %d classes", len(got), len(m.Classes))
+	for _, shape := range []Shape{{Recurrent: 1, Hidden: 1}, {Recurrent: 17}, {Hidden: 16, Cell: Standard}} {
+		m := newModel(f, 1, shape)
+		m.Mean, m.Scale, m.Thresholds["t"], m.Provenance["p"], m.Extra = []float32{1}, []float32{2}, 0.5, "q", []byte("[1]")
+		header, _ := json.Marshal(m)
+		f.Add(header, math.Float32bits(0.5))
+	}
+	f.Add(marshal(f, newModel(f, 1, Shape{Recurrent: 1})), uint32(0))
+	f.Fuzz(func(t *testing.T, header []byte, weight uint32) {
+		var claimed struct{ Shape Shape }
+		_ = json.Unmarshal(header, &claimed)
+		weights := 0
+		if claimed.Shape.check() == nil {
+			weights = min(claimed.Shape.Size(), 1<<16)
+		}
+		prefix, _ := binary.Append([]byte(magic), binary.LittleEndian, []uint32{FormatVersion, uint32(len(header))})
+		mended := withChecksum(slices.Concat(prefix, header, slices.Repeat(binary.LittleEndian.AppendUint32(nil, weight), weights)))
+		for _, file := range [][]byte{header, withChecksum(header), mended} {
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			m, err := Parse(file)
+			if err == nil {
+				if got := m.NewScorer().Logits(make([]float32, 2*m.Shape.Inputs)); len(got) != len(m.Classes) {
+					t.Fatalf("%d logits for %d classes", len(got), len(m.Classes))
+				}
+			}
+			runtime.ReadMemStats(&after)
+			if used := after.TotalAlloc - before.TotalAlloc; used > uint64(1<<20+100*len(file)) {
+				t.Fatalf("%d bytes allocated for a file of %d", used, len(file))
 			}
 		}
 	})

@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -168,13 +169,48 @@ func TestTheDataSetIsWrittenBackUnchanged(t *testing.T) {
 	}
 }
 
+// FuzzReader also zips each input itself, since a changed gzip file seldom gets past its checksum.
 func FuzzReader(f *testing.F) {
-	f.Add(header + rows)
-	f.Add(compress(rows))
-	f.Add("@attribute a\n@data\n\"1\";2\r")
+	var attributes string
+	for _, name := range featureNames {
+		attributes += "@attribute '" + name + "' real\n"
+	}
+	for _, text := range []string{
+		header + rows, compress(rows), "A title\n# a note\n" + strings.NewReplacer(",", ";", ".", ",", "\n", "\r").Replace(rows),
+		"@relation kdd\n" + attributes + "@data\n" + eachLine(row1, func(c []string) []string { return c[:Features] }),
+		strings.NewReplacer(",", "\"\t\"", "\n", "\"\r\n").Replace(`"` + row1), strings.ReplaceAll(row2, ",", " "),
+		"\xff\xfe" + strings.Join(strings.Split(row1, ""), "\x00") + "\x00",
+		eachLine(row1, func(c []string) []string {
+			return slices.Concat(c[:Hot], slices.Repeat([]string{"?"}, 13), c[Count:])
+		}),
+	} {
+		if records, err := ReadAll(strings.NewReader(text)); len(records) == 0 {
+			f.Fatalf("the seed %q has no rows: %v", text, err)
+		}
+		f.Add(text)
+	}
+	zipper, _ := gzip.NewWriterLevel(nil, gzip.HuffmanOnly)
 	f.Fuzz(func(t *testing.T, text string) {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
 		records, _ := ReadAll(strings.NewReader(text))
+		runtime.ReadMemStats(&after)
+		if !strings.HasPrefix(text, "\x1f\x8b") {
+			if used := after.TotalAlloc - before.TotalAlloc; used > uint64(2<<20+2000*len(text)) {
+				t.Fatalf("%d bytes allocated for a file of %d", used, len(text))
+			}
+			var packed bytes.Buffer
+			zipper.Reset(&packed)
+			_, _ = io.WriteString(zipper, text)
+			zipper.Close()
+			if again, _ := ReadAll(&packed); !slices.Equal(again, records) {
+				t.Fatalf("read %v, and zipped %v", records, again)
+			}
+		}
 		for _, r := range records {
+			if encoded := r.Encode(nil); !(slices.Min(encoded) >= 0 && slices.Max(encoded) <= 1) {
+				t.Fatalf("%+v is encoded as %v", r, encoded)
+			}
 			r.Label = ""
 			line := string(r.Append(nil))
 			if again := rewrite(t, strings.NewReader(line)); again != line {
