@@ -90,7 +90,8 @@ func (g *Guard) act(a *Alert) {
 		// The ban holds from now, even if the database is slow or away. The store then sets its real length.
 		now, n, fresh := time.Now(), networkOf(a.Source), false
 		g.bans.change(func(t *banTable) {
-			if fresh = t.bans[n].expires <= now.UnixMilli(); fresh {
+			old, _ := t.lookUp(n)
+			if fresh = old.expires <= now.UnixMilli(); fresh {
 				t.put(n, ban{expires: now.Add(g.config.Load().IDS.BanDuration).UnixMilli()})
 			}
 		})

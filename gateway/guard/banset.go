@@ -18,6 +18,15 @@ type ban struct {
 	manual  bool
 }
 
+func (b ban) packed() uint64 {
+	if b.manual {
+		return uint64(b.expires)<<1 | 1
+	}
+	return uint64(b.expires) << 1
+}
+
+func unpackBan(word uint64) ban { return ban{int64(word >> 1), word&1 != 0} }
+
 // network is a prefix without pointers, so that the collector need not walk a million of them.
 type network struct {
 	high, low uint64
@@ -40,6 +49,11 @@ func networkOf(prefix netip.Prefix) network {
 	return length{uint8(bits), bits >= 96 && prefix.Addr().Unmap().Is4()}.of(prefix.Addr())
 }
 
+// packed is for IPv4, whose mapped addresses fill only 48 bits.
+func (n network) packed() uint64 { return n.low<<8 | uint64(n.bits) }
+
+func unpackNetwork(word uint64) network { return network{0, word >> 8, length{uint8(word), true}} }
+
 func (n network) prefix() netip.Prefix {
 	var b [16]byte
 	binary.BigEndian.PutUint64(b[:8], n.high)
@@ -60,26 +74,50 @@ type banSet struct {
 }
 
 type banTable struct {
-	bans       map[network]ban
+	// ipv4 packs a network and its ban into a word each, which takes well under half the memory.
+	ipv4       map[uint64]uint64
+	ipv6       map[network]ban
 	lengths    []length
 	nextExpiry int64
 }
 
 func (t *banTable) put(n network, b ban) {
-	if t.bans == nil {
-		t.bans, t.nextExpiry = map[network]ban{}, forever
+	if t.ipv4 == nil {
+		t.ipv4, t.ipv6, t.nextExpiry = map[uint64]uint64{}, map[network]ban{}, forever
 	}
 	if !slices.Contains(t.lengths, n.length) {
 		t.lengths = append(t.lengths, n.length)
 	}
-	t.bans[n], t.nextExpiry = b, min(t.nextExpiry, b.expires)
+	if t.nextExpiry = min(t.nextExpiry, b.expires); n.is4 {
+		t.ipv4[n.packed()] = b.packed()
+	} else {
+		t.ipv6[n] = b
+	}
+}
+
+// lookUp returns the zero ban, which has long expired, if there is none.
+func (t *banTable) lookUp(n network) (b ban, found bool) {
+	if n.is4 {
+		word, found := t.ipv4[n.packed()]
+		return unpackBan(word), found
+	}
+	b, found = t.ipv6[n]
+	return b, found
+}
+
+func (t *banTable) remove(n network) {
+	if n.is4 {
+		delete(t.ipv4, n.packed())
+	} else {
+		delete(t.ipv6, n)
+	}
 }
 
 func (s *banSet) change(edit func(*banTable)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	edit(&s.banTable)
-	s.size.Store(int64(len(s.bans)))
+	s.size.Store(int64(len(s.ipv4) + len(s.ipv6)))
 }
 
 // find reports whether any ban in force covers addr, and whether an admin's does.
@@ -94,7 +132,7 @@ func (s *banSet) find(addr netip.Addr) (banned, manual bool) {
 		if l.is4 != is4 {
 			continue
 		}
-		if b, ok := s.bans[l.of(addr)]; ok && b.expires > time.Now().UnixMilli() {
+		if b, ok := s.lookUp(l.of(addr)); ok && b.expires > time.Now().UnixMilli() {
 			banned, manual = true, manual || b.manual
 		}
 	}
@@ -104,8 +142,7 @@ func (s *banSet) find(addr netip.Addr) (banned, manual bool) {
 func (s *banSet) get(n network) (ban, bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	b, ok := s.bans[n]
-	return b, ok
+	return s.lookUp(n)
 }
 
 // each visits the bans, and lets a waiting change in now and then so that requests are not held up behind it.
@@ -113,12 +150,19 @@ func (s *banSet) each(visit func(network, ban)) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	visited := 0
-	for n, b := range s.bans {
+	step := func(n network, b ban) {
 		visit(n, b)
 		if visited++; visited%1024 == 0 {
 			s.mu.RUnlock()
 			s.mu.RLock()
 		}
+	}
+	ipv4, ipv6 := s.ipv4, s.ipv6 // the table may be replaced meanwhile
+	for n, b := range ipv4 {
+		step(unpackNetwork(n), unpackBan(b))
+	}
+	for n, b := range ipv6 {
+		step(n, b)
 	}
 }
 
@@ -145,8 +189,8 @@ func (s *banSet) expire(now int64) (expired []network) {
 	for batch := range slices.Chunk(expired, 1024) {
 		s.change(func(t *banTable) {
 			for _, n := range batch {
-				if t.bans[n].expires <= now {
-					delete(t.bans, n)
+				if b, _ := t.lookUp(n); b.expires <= now {
+					t.remove(n)
 				}
 			}
 		})

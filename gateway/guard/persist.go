@@ -221,7 +221,7 @@ func (g *Guard) refreshBan(ctx context.Context, change store.Change) error {
 	}
 	apply := func(t *banTable) { t.put(n, banOf(stored)) }
 	if err != nil {
-		apply = func(t *banTable) { delete(t.bans, n) }
+		apply = func(t *banTable) { t.remove(n) }
 	} else if !stored.Manual {
 		g.unsaved.staleOffices.Store(true)
 		nudge(g.unsaved.wake)
@@ -260,7 +260,7 @@ func (g *Guard) loadBans(ctx context.Context) error {
 		apply(&fresh)
 	}
 	g.bans.each(func(n network, _ ban) {
-		if _, kept := fresh.bans[n]; !kept {
+		if _, kept := fresh.lookUp(n); !kept {
 			g.forget(n.prefix())
 		}
 	})
