@@ -30,7 +30,9 @@ import (
 
 const (
 	magicPrefix = "sallyport-backup-"
-	magic       = magicPrefix + "1\n"
+	magic       = magicPrefix + "2\n"
+	// firstMagic differs only in the format of its dump, which the store still reads.
+	firstMagic = magicPrefix + "1\n"
 
 	minPassphraseLength = 12
 )
@@ -125,7 +127,7 @@ func Restore(ctx context.Context, cfg *config.Config, path string, passphrase fu
 	if !strings.HasPrefix(string(start), magicPrefix) {
 		return store.Load(ctx, options, in, options.BeforeMigration)
 	}
-	if line, _ := in.ReadString('\n'); line != magic {
+	if line, _ := in.ReadString('\n'); line != magic && line != firstMagic {
 		return fmt.Errorf("%s is in a newer format than this Sallyport reads: upgrade it", path)
 	}
 	secret, err := passphrase()
@@ -141,12 +143,16 @@ func Restore(ctx context.Context, cfg *config.Config, path string, passphrase fu
 		return err
 	}
 	var m manifest
-	decoder := json.NewDecoder(unzipped)
-	if err := decoder.Decode(&m); err != nil {
+	content := bufio.NewReader(unzipped)
+	line, err := content.ReadBytes('\n')
+	if err == nil {
+		err = json.Unmarshal(line, &m)
+	}
+	if err != nil {
 		return err
 	}
-	return store.Load(ctx, options, io.MultiReader(decoder.Buffered(), unzipped), func(store.Reader) error {
-		if _, err := io.Copy(io.Discard, unzipped); err != nil {
+	return store.Load(ctx, options, content, func(store.Reader) error {
+		if _, err := io.Copy(io.Discard, content); err != nil {
 			return err
 		}
 		return m.install(cfg)

@@ -35,9 +35,11 @@ const (
 
 func scanBan(s scanner) (b Ban, err error) {
 	var prefix string
-	if err := s.Scan(&prefix, &b.Manual, &b.Reason, &b.Evidence, &b.Strikes, (*millis)(&b.CreatedAt), (*millis)(&b.ExpiresAt)); err != nil {
+	var manual, strikes integer
+	if err := s.Scan(&prefix, &manual, &b.Reason, &b.Evidence, &strikes, (*millis)(&b.CreatedAt), (*millis)(&b.ExpiresAt)); err != nil {
 		return b, err
 	}
+	b.Manual, b.Strikes = manual != 0, int(strikes)
 	b.Prefix, err = netip.ParsePrefix(prefix)
 	return b, err
 }
@@ -51,16 +53,17 @@ func (r Reader) Ban(prefix netip.Prefix) (Ban, error) {
 // An index holds those, so the rows are not read.
 func (r Reader) EachBan(visit func(Ban) error) error {
 	var prefix string
-	var manual, expires int64
+	var manual, expires integer
+	into := []any{&prefix, &manual, &expires}
 	return r.each(func(s scanner) error {
-		if err := s.Scan(&prefix, &manual, &expires); err != nil {
+		if err := s.Scan(into...); err != nil {
 			return err
 		}
 		parsed, err := netip.ParsePrefix(prefix)
 		if err != nil {
 			return err
 		}
-		return visit(Ban{Prefix: parsed, Manual: manual != 0, ExpiresAt: fromMillis(expires)})
+		return visit(Ban{Prefix: parsed, Manual: manual != 0, ExpiresAt: fromMillis(int64(expires))})
 	}, `SELECT prefix, manual, expires_at FROM bans `+whereActive, millis(r.now))
 }
 

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -45,11 +46,16 @@ type feed struct {
 }
 
 func (tx *Tx) announce(kind Kind, subject string) error {
-	tx.announced = true
-	if err := tx.exec(`UPDATE site SET last_change = last_change + 1`); err != nil {
-		return err
+	tx.announced++
+	return tx.exec(`INSERT INTO changes SELECT last_change + $1, $2, $3, $4 FROM site`, tx.announced, millis(tx.now), string(kind), subject)
+}
+
+// countChanges runs once, at the end: on PostgreSQL, each update of a row in one transaction is slower than the last.
+func (tx *Tx) countChanges() error {
+	if tx.announced == 0 {
+		return nil
 	}
-	return tx.exec(`INSERT INTO changes SELECT last_change, $1, $2, $3 FROM site`, millis(tx.now), string(kind), subject)
+	return tx.exec(`UPDATE site SET last_change = last_change + $1`, tx.announced)
 }
 
 func (s *Store) startFeed(ctx context.Context) error {
@@ -116,7 +122,8 @@ func (s *Store) Follow(ctx context.Context, log hclog.Logger) {
 	defer pruning.Wait()
 	pruning.Go(func() {
 		Every(ctx, pruneInterval, func() {
-			if err := s.Write(ctx, (*Tx).Prune); err != nil && ctx.Err() == nil {
+			// The purge finishes any that a crash or a long read cut short.
+			if err := errors.Join(s.Prune(ctx), s.Purge(ctx)); err != nil && ctx.Err() == nil {
 				log.Warn("cannot prune expired state", "error", err)
 			}
 		})

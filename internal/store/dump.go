@@ -3,59 +3,101 @@ package store
 import (
 	"context"
 	"database/sql"
+	"encoding/gob"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
-	"strings"
 )
 
-// A dump is JSON lines: a header, then each table's name and columns followed by its rows, then an end mark.
+// A dump is a header, as a line of JSON, and then a gob stream of parts, the last of which is an end mark.
 // It reads the same from either database, so it serves for backups, snapshots and moving between them.
-type dumpLine struct {
-	Schema  int      `json:"sallyport_schema,omitempty"`
-	Table   string   `json:"table,omitempty"`
-	Columns []string `json:"columns,omitempty"`
-	Row     []cell   `json:"row,omitempty"`
-	End     bool     `json:"end,omitempty"`
+type dumpHeader struct {
+	Schema int `json:"sallyport_schema"`
+	// Format is absent from the first format, whose rows are lines of JSON.
+	Format int `json:"format"`
 }
 
-// cell keeps a value's type, which plain JSON would lose. An empty blob is the empty cell.
-type cell struct {
-	Text    *string  `json:"t,omitempty"`
-	Integer *int64   `json:"i,omitempty"`
-	Real    *float64 `json:"r,omitempty"`
-	Blob    []byte   `json:"b,omitempty"`
+const (
+	dumpFormat = 2
+	// A part is full at either of these. Enrolled samples take megabytes a row.
+	partRows  = 250
+	partBytes = 1 << 20
+)
+
+// part is some rows of one table.
+type part struct {
+	Table   string
+	Columns []column
+	End     bool
 }
 
-func (c *cell) Scan(value any) error {
+// column keeps its values by type, which gob writes without reflection.
+type column struct {
+	Name string
+	// Types says, for each row, which list holds its value: SQLite lets a column mix them.
+	Types    []byte
+	Texts    []string
+	Integers []int64
+	Reals    []float64
+	Blobs    [][]byte
+
+	size int
+}
+
+const textType, integerType, realType, blobType = 't', 'i', 'r', 'b'
+
+// Scan appends a value.
+func (c *column) Scan(value any) error {
 	switch v := value.(type) {
 	case string:
-		*c = cell{Text: &v}
+		c.Types, c.Texts, c.size = append(c.Types, textType), append(c.Texts, v), c.size+len(v)
 	case int64:
-		*c = cell{Integer: &v}
+		c.Types, c.Integers = append(c.Types, integerType), append(c.Integers, v)
 	case float64:
-		*c = cell{Real: &v}
+		c.Types, c.Reals = append(c.Types, realType), append(c.Reals, v)
 	case []byte:
-		*c = cell{Blob: slices.Clone(v)}
+		c.Types, c.Blobs, c.size = append(c.Types, blobType), append(c.Blobs, slices.Clone(v)), c.size+len(v)
 	default:
 		return fmt.Errorf("cannot dump a value of type %T", value)
 	}
 	return nil
 }
 
-func (c cell) value() any {
-	switch {
-	case c.Text != nil:
-		return *c.Text
-	case c.Integer != nil:
-		return *c.Integer
-	case c.Real != nil:
-		return *c.Real
+func newPart(table string, columns []string) *part {
+	p := &part{Table: table, Columns: make([]column, len(columns))}
+	for i, name := range columns {
+		p.Columns[i].Name = name
 	}
-	return blob(c.Blob)
+	return p
+}
+
+func (p *part) rows() int {
+	if len(p.Columns) == 0 {
+		return 0
+	}
+	return len(p.Columns[0].Types)
+}
+
+func (p *part) full() bool {
+	size := 0
+	for i := range p.Columns {
+		size += p.Columns[i].size
+	}
+	return p.rows() >= partRows || size >= partBytes
+}
+
+// flush hands on the part, if it has rows, and empties it.
+func (p *part) flush(to func(*part) error) error {
+	if p.rows() == 0 {
+		return nil
+	}
+	err := to(p)
+	for i, c := range p.Columns {
+		clear(c.Blobs)
+		p.Columns[i] = column{Name: c.Name, Types: c.Types[:0], Texts: c.Texts[:0], Integers: c.Integers[:0], Reals: c.Reals[:0], Blobs: c.Blobs[:0]}
+	}
+	return err
 }
 
 // Dump writes the whole state as of one moment, without holding up writers.
@@ -67,9 +109,9 @@ func (s *Store) Dump(ctx context.Context, w io.Writer, first func(Reader) error)
 	}
 	defer func() {
 		_ = tx.Rollback()
-		_ = s.Purge(ctx) // for those that this read held up; a failure does not spoil the dump
+		_ = s.emptyLog(ctx) // for the purges that this read held up; a failure does not spoil the dump
 	}()
-	r := Reader{ctx: ctx, db: tx, now: s.now()}
+	r := s.reader(ctx, tx)
 	if err := first(r); err != nil {
 		return err
 	}
@@ -84,19 +126,20 @@ func (r Reader) dump(w io.Writer, steps []migration) error {
 	if version > len(steps) {
 		return newerVersion("database", version, len(steps))
 	}
-	out := json.NewEncoder(w)
-	if err := out.Encode(dumpLine{Schema: version}); err != nil {
+	if err := json.NewEncoder(w).Encode(dumpHeader{version, dumpFormat}); err != nil {
 		return err
 	}
+	out := gob.NewEncoder(w)
+	write := func(p *part) error { return out.Encode(p) }
 	for _, table := range steps[version-1].tables {
-		if err := r.dumpTable(out, table); err != nil {
+		if err := r.dumpTable(table, write); err != nil {
 			return fmt.Errorf("table %s: %w", table, err)
 		}
 	}
-	return out.Encode(dumpLine{End: true})
+	return write(&part{End: true})
 }
 
-func (r Reader) dumpTable(out *json.Encoder, table string) error {
+func (r Reader) dumpTable(table string, write func(*part) error) error {
 	rows, err := r.db.QueryContext(r.ctx, `SELECT * FROM `+table)
 	if err != nil {
 		return unavailable(err)
@@ -106,91 +149,21 @@ func (r Reader) dumpTable(out *json.Encoder, table string) error {
 	if err != nil {
 		return unavailable(err)
 	}
-	if err := out.Encode(dumpLine{Table: table, Columns: columns}); err != nil {
-		return err
-	}
-	cells, into := make([]cell, len(columns)), make([]any, len(columns))
-	for i := range cells {
-		into[i] = &cells[i]
+	p, into := newPart(table, columns), make([]any, len(columns))
+	for i := range into {
+		into[i] = &p.Columns[i]
 	}
 	for rows.Next() {
-		if err := rows.Scan(into...); err != nil {
-			return err
+		err := rows.Scan(into...)
+		if err == nil && p.full() {
+			err = p.flush(write)
 		}
-		if err := out.Encode(dumpLine{Row: cells}); err != nil {
+		if err != nil {
 			return err
 		}
 	}
-	return unavailable(rows.Err())
-}
-
-// Load fills a database that has never been used from a dump, and migrates it. It calls last just
-// before it commits; after any error the database is still unused.
-func Load(ctx context.Context, options Options, dump io.Reader, last func(Reader) error) (err error) {
-	in := json.NewDecoder(dump)
-	var header dumpLine
-	if err := in.Decode(&header); err != nil || header.Schema < 1 {
-		return errors.Join(errors.New("this is not a Sallyport backup or snapshot"), err)
+	if err := rows.Err(); err != nil {
+		return unavailable(err)
 	}
-	if header.Schema > len(migrations) {
-		return newerVersion("backup", header.Schema, len(migrations))
-	}
-	s, err := connect(options)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, s.Close()) }()
-	return s.changeSchema(ctx, func(tx *Tx, version int) error {
-		if version != 0 {
-			return errors.New("the database already holds a site: restore into a new state folder or an empty PostgreSQL database")
-		}
-		if err := tx.apply(migrations[:header.Schema], 0); err != nil {
-			return err
-		}
-		if err := tx.exec(`DELETE FROM site`); err != nil {
-			return err
-		}
-		if err := tx.loadTables(in, migrations[header.Schema-1].tables); err != nil {
-			return err
-		}
-		if err := tx.apply(migrations, header.Schema); err != nil {
-			return err
-		}
-		return last(tx.Reader)
-	})
-}
-
-func (tx *Tx) loadTables(in *json.Decoder, tables []string) error {
-	columnList := regexp.MustCompile(`^[a-z_]+(,[a-z_]+)*$`)
-	var insert string
-	for {
-		var line dumpLine
-		if err := in.Decode(&line); err != nil {
-			return fmt.Errorf("the backup is damaged or cut short: %w", err)
-		}
-		switch {
-		case line.End:
-			return nil
-		case line.Table != "":
-			columns := strings.Join(line.Columns, ",")
-			if !slices.Contains(tables, line.Table) || !columnList.MatchString(columns) {
-				return fmt.Errorf("the backup is damaged: unknown table %q or its columns", line.Table)
-			}
-			marks := make([]string, len(line.Columns))
-			for i := range marks {
-				marks[i] = fmt.Sprint("$", i+1)
-			}
-			insert = fmt.Sprintf(`INSERT INTO %s (%s) VALUES (%s)`, line.Table, columns, strings.Join(marks, ","))
-		case insert == "":
-			return errors.New("the backup is damaged: a row comes before its table")
-		default:
-			values := make([]any, len(line.Row))
-			for i, c := range line.Row {
-				values[i] = c.value()
-			}
-			if err := tx.exec(insert, values...); err != nil {
-				return err
-			}
-		}
-	}
+	return p.flush(write)
 }

@@ -96,7 +96,7 @@ func (s *Store) snapshot(r Reader, steps []migration) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	name := fmt.Sprintf("before-schema-%d-%s.jsonl", len(steps), r.now.UTC().Format("20060102T150405Z"))
+	name := fmt.Sprintf("before-schema-%d-%s.dump", len(steps), r.now.UTC().Format("20060102T150405Z"))
 	return atomicfile.Write(filepath.Join(dir, name), func(w io.Writer) error { return r.dump(w, steps) })
 }
 

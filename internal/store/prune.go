@@ -1,6 +1,11 @@
 package store
 
-import "time"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
 
 const (
 	day = 24 * time.Hour
@@ -10,24 +15,64 @@ const (
 	auditRetention = 400 * day
 	// Gateways' clocks differ a little, and a spent challenge must stay spent on all of them.
 	ticketGrace = time.Hour
+
+	// pruneBatch bounds how long other writers wait, though a million bans may expire together.
+	pruneBatch = 2000
 )
 
 // Prune deletes what has expired. Nothing depends on it for being refused.
-func (tx *Tx) Prune() error {
-	for query, kept := range map[string]time.Duration{
-		`DELETE FROM changes WHERE at < $1`:                         time.Hour,
-		`DELETE FROM sessions WHERE expires_at < $1`:                0,
-		`DELETE FROM invites WHERE expires_at < $1`:                 0,
-		`DELETE FROM tickets WHERE expires_at < $1`:                 ticketGrace,
-		`DELETE FROM locks WHERE expires_at < $1`:                   0,
-		`DELETE FROM bans WHERE expires_at > 0 AND expires_at < $1`: BanMemory,
-		`DELETE FROM alerts WHERE updated_at < $1`:                  alertRetention,
-		`DELETE FROM traffic WHERE at < $1`:                         alertRetention,
-		`DELETE FROM audit WHERE at < $1`:                           auditRetention,
+func (s *Store) Prune(ctx context.Context) error {
+	// The two logs have no index by time, but their oldest rows come first.
+	oldest := func(table string) string {
+		return fmt.Sprintf(`(SELECT seq, at FROM %s ORDER BY seq LIMIT %d) AS oldest WHERE at < $1`, table, pruneBatch)
+	}
+	for _, old := range []struct {
+		table, key, rows string
+		kept             time.Duration
+	}{
+		{"changes", "seq", oldest("changes"), time.Hour},
+		{"audit", "seq", oldest("audit"), auditRetention},
+		{"sessions", "id", `sessions WHERE expires_at < $1 ORDER BY expires_at`, 0},
+		{"invites", "id", `invites WHERE expires_at < $1`, 0},
+		{"tickets", "id", `tickets WHERE expires_at < $1 ORDER BY expires_at`, ticketGrace},
+		{"locks", "name", `locks WHERE expires_at < $1`, 0},
+		{"bans", "prefix", `bans WHERE expires_at > 0 AND expires_at < $1 ORDER BY expires_at`, BanMemory},
+		{"alerts", "id", `alerts WHERE updated_at < $1 ORDER BY updated_at`, alertRetention},
+		{"traffic", "at", `traffic WHERE at < $1 ORDER BY at`, alertRetention},
 	} {
-		if err := tx.exec(query, millis(tx.now.Add(-kept))); err != nil {
+		keys := fmt.Sprintf(`SELECT %s FROM %s LIMIT %d`, old.key, old.rows, pruneBatch)
+		if !s.sqlite { // its planner may otherwise read the whole table to join it with the keys
+			keys = `= ANY (ARRAY (` + keys + `))`
+		} else {
+			keys = `IN (` + keys + `)`
+		}
+		if err := s.deleteAll(ctx, fmt.Sprintf(`DELETE FROM %s WHERE %s %s`, old.table, old.key, keys), old.kept); err != nil {
 			return err
 		}
 	}
-	return tx.exec(`DELETE FROM attempts WHERE invite_id <> '' AND invite_id NOT IN (SELECT id FROM invites)`)
+	return s.Write(ctx, func(tx *Tx) error {
+		return tx.exec(`DELETE FROM attempts WHERE invite_id <> '' AND NOT EXISTS (SELECT 1 FROM invites WHERE id = invite_id)`)
+	})
+}
+
+// deleteAll repeats a deletion, in a transaction each time, until it finds nothing.
+func (s *Store) deleteAll(ctx context.Context, query string, kept time.Duration) error {
+	for {
+		start := time.Now()
+		err := s.Write(ctx, func(tx *Tx) error { return tx.execOr(ErrNotFound, query, millis(tx.now.Add(-kept))) })
+		if errors.Is(err, ErrNotFound) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		pause(ctx, time.Since(start)) // other processes poll for SQLite's lock, and must find it free
+	}
+}
+
+func pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -17,9 +18,10 @@ type querier interface {
 
 // Reader runs queries for one request or transaction.
 type Reader struct {
-	ctx context.Context
-	db  querier
-	now time.Time
+	ctx    context.Context
+	db     querier
+	now    time.Time
+	sqlite bool
 }
 
 // Now is the time at which the read or transaction began.
@@ -28,9 +30,8 @@ func (r Reader) Now() time.Time { return r.now }
 // Tx is a Reader that can also write.
 type Tx struct {
 	Reader
-	announced bool
+	announced int64
 	sqlTx     *sql.Tx
-	sqlite    bool
 	// statements has each statement run so far on SQLite, prepared once it is repeated. PostgreSQL's driver keeps its own.
 	statements map[string]*sql.Stmt
 }
@@ -101,6 +102,24 @@ func (tx *Tx) exec(query string, args ...any) error {
 	return unavailable(err)
 }
 
+// insert adds many rows in one statement. values has them one after another, and then follows the statement.
+func (tx *Tx) insert(table string, columns []string, values []any, then string) error {
+	query := fmt.Appendf(nil, `INSERT INTO %s (%s) VALUES (`, table, strings.Join(columns, ","))
+	for i := range values {
+		if i > 0 && i%len(columns) == 0 {
+			query = append(query, "),("...)
+		} else if i > 0 {
+			query = append(query, ',')
+		}
+		if tx.sqlite { // it looks up each $n in a list of them all
+			query = append(query, '?')
+		} else {
+			query = strconv.AppendInt(append(query, '$'), int64(i+1), 10)
+		}
+	}
+	return tx.exec(string(query)+") "+then, values...)
+}
+
 // execOr returns none if the statement changed no row.
 func (tx *Tx) execOr(none error, query string, args ...any) error {
 	result, err := tx.run(query, args)
@@ -114,6 +133,18 @@ func (tx *Tx) execOr(none error, query string, args ...any) error {
 	return unavailable(err)
 }
 
+// integer scans a BIGINT without the reflection of package sql, which shows over a million rows.
+type integer int64
+
+func (i *integer) Scan(value any) error {
+	n, ok := value.(int64)
+	if !ok {
+		return fmt.Errorf("%T is not an integer", value)
+	}
+	*i = integer(n)
+	return nil
+}
+
 // millis stores a time as Unix milliseconds, and the zero time as 0.
 type millis time.Time
 
@@ -125,12 +156,10 @@ func (m millis) Value() (driver.Value, error) {
 }
 
 func (m *millis) Scan(value any) error {
-	var n sql.NullInt64
-	if err := n.Scan(value); err != nil {
-		return err
-	}
-	*m = millis(fromMillis(n.Int64))
-	return nil
+	var n integer
+	err := n.Scan(value)
+	*m = millis(fromMillis(int64(n)))
+	return err
 }
 
 func fromMillis(n int64) time.Time {

@@ -2,13 +2,12 @@ package store
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"golang.org/x/text/cases"
-	"golang.org/x/text/language"
+	"unicode"
 )
 
 // Search asks for one page of a list.
@@ -43,23 +42,49 @@ func (s *statement) and(condition string, args ...any) {
 	s.text += " AND (" + condition + ")"
 }
 
-// holding keeps the rows in which one of the columns holds text.
-func (s *statement) holding(text string, columns ...string) {
+// holding keeps the rows in which one of the columns holds text, in any letter case.
+// A search that finds nothing tries this on every row, so each database gets the form that it runs fastest.
+func (s *statement) holding(r Reader, text string, columns ...string) {
 	if text == "" {
 		return
 	}
-	spellings := []string{strings.ToLower(text)}
-	if strings.ContainsFunc(text, func(r rune) bool { return r > 127 }) {
-		// SQLite folds only ASCII, so the ways in which names are written are each tried.
-		spellings = append(spellings, text, cases.Title(language.Und).String(text), strings.ToUpper(text))
+	ascii := !strings.ContainsFunc(text, func(c rune) bool { return c > unicode.MaxASCII })
+	joined, mark := `((`+strings.Join(columns, " || '\n' || ")+`) COLLATE "C")`, " $"+strconv.Itoa(len(s.args)+1)
+	inAny := func(test string) string { return strings.Join(columns, test+" OR ") + test }
+	condition, pattern := "", "%"+literally(strings.ToLower(text))+"%"
+	switch {
+	case r.sqlite && ascii: // its LIKE folds ASCII, and no more
+		condition = inAny(` LIKE` + mark + ` ESCAPE '!'`)
+	case ascii:
+		condition = `lower` + joined + ` LIKE` + mark + ` ESCAPE '!'`
+	case r.sqlite:
+		condition, pattern = inAny(` GLOB`+mark), "*"+inEveryCase(text, func(forms []string) string {
+			if len(forms) == 1 && !strings.ContainsAny(forms[0], "*?[") {
+				return forms[0]
+			}
+			return "[" + strings.Join(forms, "") + "]"
+		})+"*"
+	default:
+		condition, pattern = joined+` ~`+mark, inEveryCase(text, func(forms []string) string {
+			forms[0] = regexp.QuoteMeta(forms[0]) // the others are letters
+			return "(?:" + strings.Join(forms, "|") + ")"
+		})
 	}
-	var conditions []string
-	var patterns []any
-	for _, spelling := range spellings {
-		conditions = append(conditions, `lower(`+strings.Join(columns, " || '\n' || ")+`) LIKE lower(?) ESCAPE '!'`)
-		patterns = append(patterns, "%"+literally(spelling)+"%")
+	s.args = append(s.args, pattern)
+	s.and(condition)
+}
+
+// inEveryCase replaces each character by a pattern for any of its forms.
+func inEveryCase(text string, anyOf func(forms []string) string) string {
+	var pattern strings.Builder
+	for _, c := range text {
+		forms := []string{string(c)}
+		for other := unicode.SimpleFold(c); other != c; other = unicode.SimpleFold(other) {
+			forms = append(forms, string(other))
+		}
+		pattern.WriteString(anyOf(forms))
 	}
-	s.and(strings.Join(conditions, " OR "), patterns...)
+	return pattern.String()
 }
 
 // literally escapes text for LIKE with ESCAPE '!'.
@@ -93,7 +118,7 @@ func find[T any](r Reader, s statement, order string, limit int, scan func(scann
 // FindUsers searches names, emails and groups, and lists by name.
 func (r Reader) FindUsers(q Search) (Found[User], error) {
 	s := statement{selectUsers + `WHERE name > $1`, []any{q.After}}
-	s.holding(q.Text, "name", "display_name", "email", "group_names")
+	s.holding(r, q.Text, "name", "display_name", "email", "group_names")
 	return find(r, s, "name", q.Limit, scanUser, func(u User) string { return u.Name })
 }
 
@@ -101,7 +126,7 @@ func (r Reader) FindUsers(q Search) (Found[User], error) {
 func (r Reader) FindInvites(q Search) (Found[Invite], error) {
 	s := statement{selectInvites, []any{millis(r.now)}}
 	s.afterName("user_name, id", q.After)
-	s.holding(q.Text, "user_name")
+	s.holding(r, q.Text, "user_name")
 	return find(r, s, "user_name, id", q.Limit, scanInvite, func(i Invite) string { return i.User + " " + i.ID })
 }
 
@@ -110,14 +135,14 @@ func (r Reader) FindSessions(idle time.Duration, q Search) (Found[Session], erro
 	s := statement{selectSessions, []any{millis(r.now)}}
 	s.and("seen_at > ?", millis(r.now.Add(-idle)))
 	s.afterName("user_name, id", q.After)
-	s.holding(q.Text, "user_name", "address")
+	s.holding(r, q.Text, "user_name", "address")
 	return find(r, s, "user_name, id", q.Limit, scanSession, func(x Session) string { return x.User + " " + x.ID })
 }
 
 // FindServices searches names, routes and sources, and lists by name.
 func (r Reader) FindServices(q Search) (Found[Service], error) {
 	s := statement{selectServices + `WHERE name > $1`, []any{q.After}}
-	s.holding(q.Text, "name", "routes", "sources")
+	s.holding(r, q.Text, "name", "routes", "sources")
 	return find(r, s, "name", q.Limit, scanService, func(x Service) string { return x.Name })
 }
 
@@ -125,21 +150,25 @@ func (r Reader) FindServices(q Search) (Found[Service], error) {
 func (r Reader) FindBans(onlyManual bool, q Search) (Found[Ban], error) {
 	s := r.activeBans(onlyManual)
 	s.beforeTime("created_at, prefix", q.After)
-	s.holding(q.Text, "reason")
+	s.holding(r, q.Text, "reason")
 	return find(r, s, "created_at DESC, prefix DESC", q.Limit, scanBan, func(b Ban) string { return timeKey(b.CreatedAt, b.Prefix.String()) })
 }
 
 // FindBansByAddress lists the bans in force whose prefix begins with the text, in the order of their text.
 func (r Reader) FindBansByAddress(onlyManual bool, q Search) (Found[Ban], error) {
 	s, start := r.activeBans(onlyManual), strings.ToLower(q.Text)
+	key := "prefix"
+	if onlyManual {
+		key = "prefix || ''" // so that the admins' own index is read, and not every ban in the range
+	}
 	if q.After == "" {
-		s.and("prefix >= ?", start)
+		s.and(key+" >= ?", start)
 	} else {
-		s.and("prefix > ?", q.After)
+		s.and(key+" > ?", q.After)
 	}
 	// The range lets the key be used. Under a collation that ignores dots it takes in too much, which LIKE drops.
-	s.and("prefix < ? AND prefix LIKE ? ESCAPE '!'", start+"z", literally(start)+"%")
-	return find(r, s, "prefix", q.Limit, scanBan, func(b Ban) string { return b.Prefix.String() })
+	s.and(key+" < ? AND prefix LIKE ? ESCAPE '!'", start+"z", literally(start)+"%")
+	return find(r, s, key, q.Limit, scanBan, func(b Ban) string { return b.Prefix.String() })
 }
 
 func (r Reader) activeBans(onlyManual bool) statement {
@@ -154,7 +183,7 @@ func (r Reader) activeBans(onlyManual bool) statement {
 func (r Reader) FindAlerts(q Search) (Found[Alert], error) {
 	s := statement{text: selectAlerts + `WHERE TRUE`}
 	s.beforeTime("updated_at, id", q.After)
-	s.holding(q.Text, "source", "replace(kind, '-', ' ')", "kind", "class", "action", "id")
+	s.holding(r, q.Text, "source", "replace(kind, '-', ' ')", "kind", "class", "action", "id")
 	return find(r, s, "updated_at DESC, id DESC", q.Limit, scanAlert, func(a Alert) string { return timeKey(a.UpdatedAt, a.ID) })
 }
 
@@ -168,6 +197,6 @@ func (r Reader) FindEntries(user string, q Search) (Found[Entry], error) {
 	if user != "" {
 		s.and("user_name = ?", user)
 	}
-	s.holding(q.Text, "event", "user_name", "actor", "address", "detail")
+	s.holding(r, q.Text, "event", "user_name", "actor", "address", "detail")
 	return find(r, s, "seq DESC", q.Limit, scanEntry, func(e Entry) string { return strconv.FormatInt(e.Seq, 10) })
 }

@@ -31,11 +31,13 @@ func TestSearchTakesTextLiterallyInAnyCase(t *testing.T) {
 			return errors.Join(
 				tx.AddUser(User{Name: "a_b", DisplayName: "Élodie O'Neil", Groups: []string{"staff"}}),
 				tx.AddUser(User{Name: "axb", DisplayName: "100% sure?!", Email: "Sure@Example.test"}),
-				tx.AddUser(User{Name: "c", DisplayName: `back\slash`, Groups: []string{"ops", "staff"}}))
+				tx.AddUser(User{Name: "c", DisplayName: `back\slash`, Groups: []string{"ops", "staff"}}),
+				tx.AddUser(User{Name: "d", DisplayName: "Ömer de Åsa [*]"}))
 		}))
 		for text, want := range map[string][]string{
-			"": {"a_b", "axb", "c"}, "A_B": {"a_b"}, "%": {"axb"}, "?!": {"axb"}, "élodie": {"a_b"}, "o'neil": {"a_b"},
+			"": {"a_b", "axb", "c", "d"}, "A_B": {"a_b"}, "%": {"axb"}, "?!": {"axb"}, "élodie": {"a_b"}, "o'neil": {"a_b"},
 			"sure@ex": {"axb"}, "STAFF": {"a_b", "c"}, `\`: {"c"}, "' OR 1=1 --": nil,
+			"öMER DE åsa": {"d"}, "åsa [*]": {"d"}, "åsa *": nil, "ö?er": nil, "ö.er": nil, "å(": nil, "å\\": nil, "å^-]": nil,
 		} {
 			if got := keysOf(t, text, s.Read(t.Context()).FindUsers, func(u User) string { return u.Name }); !slices.Equal(got, want) {
 				t.Errorf("%q finds %v, want %v", text, got, want)

@@ -58,12 +58,14 @@ type Store struct {
 	// maxSilence is how long PostgreSQL waits on a writer that holds the lock. Left to itself, it would let
 	// a gateway that is frozen or cut off stop every other's writes until TCP gave up.
 	maxSilence time.Duration
-	feed       feed
+	// purgePatience is how long Purge waits for reads to end.
+	purgePatience time.Duration
+	feed          feed
 }
 
 // Open opens the database, creating it or bringing its schema up to date.
 func Open(ctx context.Context, options Options) (*Store, error) {
-	s, err := connect(options)
+	s, err := connect(options, "journal_mode(WAL)")
 	if err != nil {
 		return nil, err
 	}
@@ -76,10 +78,11 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	return s, nil
 }
 
-func connect(options Options) (*Store, error) {
+// connect takes pragmas for SQLite.
+func connect(options Options, pragmas ...string) (*Store, error) {
 	s := &Store{
 		sqlite: options.DatabaseURL == "", stateDir: options.StateDir, now: options.Now,
-		turn: make(chan struct{}, 1), maxSilence: 20 * time.Second,
+		turn: make(chan struct{}, 1), maxSilence: 20 * time.Second, purgePatience: 3 * time.Second,
 	}
 	if s.now == nil {
 		s.now = time.Now
@@ -91,7 +94,7 @@ func connect(options Options) (*Store, error) {
 	var err error
 	if s.sqlite {
 		driver = "sqlite"
-		if source, err = sqliteSource(filepath.Join(options.StateDir, FileName)); err != nil {
+		if source, err = sqliteSource(filepath.Join(options.StateDir, FileName), pragmas); err != nil {
 			return nil, err
 		}
 	}
@@ -100,10 +103,11 @@ func connect(options Options) (*Store, error) {
 	}
 	s.db.SetMaxOpenConns(maxConnections)
 	s.db.SetMaxIdleConns(maxConnections)
+	s.db.SetConnMaxIdleTime(time.Minute)
 	return s, nil
 }
 
-func sqliteSource(path string) (string, error) {
+func sqliteSource(path string, pragmas []string) (string, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return "", err
@@ -115,9 +119,9 @@ func sqliteSource(path string) (string, error) {
 	} else if !errors.Is(err, os.ErrExist) {
 		return "", fmt.Errorf("creating the database: %w", err)
 	}
-	settings := url.Values{"_pragma": {
-		"busy_timeout(10000)", "journal_mode(WAL)", "synchronous(FULL)", "foreign_keys(ON)", "secure_delete(ON)",
-	}, "_txlock": {"immediate"}}
+	settings := url.Values{
+		"_pragma": append(pragmas, "busy_timeout(10000)", "synchronous(FULL)", "foreign_keys(ON)", "secure_delete(ON)"), "_txlock": {"immediate"},
+	}
 	source := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: settings.Encode()}
 	return source.String(), nil
 }
@@ -129,7 +133,11 @@ func (s *Store) Close() error { return s.db.Close() }
 func (s *Store) Now() time.Time { return s.now() }
 
 // Read returns a reader whose queries each see the latest committed state.
-func (s *Store) Read(ctx context.Context) Reader { return Reader{ctx: ctx, db: s.db, now: s.now()} }
+func (s *Store) Read(ctx context.Context) Reader { return s.reader(ctx, s.db) }
+
+func (s *Store) reader(ctx context.Context, db querier) Reader {
+	return Reader{ctx: ctx, db: db, now: s.now(), sqlite: s.sqlite}
+}
 
 // Write runs change in a transaction, which is on disk when Write returns nil.
 // This process's subscribers have heard of its changes by then.
@@ -140,12 +148,15 @@ func (s *Store) Write(ctx context.Context, change func(*Tx) error) error {
 		if err := s.lockWriters(tx); err != nil {
 			return err
 		}
-		return change(tx)
+		if err := change(tx); err != nil {
+			return err
+		}
+		return tx.countChanges()
 	})
 	if err != nil {
 		return err
 	}
-	if done.announced {
+	if done.announced > 0 {
 		// The commit stands even if this fails, and Follow delivers the changes later.
 		_ = s.Poll(context.WithoutCancel(ctx))
 	}
@@ -172,26 +183,10 @@ func (s *Store) transact(ctx context.Context, change func(*Tx) error) error {
 		return unavailable(err)
 	}
 	defer func() { _ = tx.Rollback() }()
-	if err := change(&Tx{Reader: Reader{ctx: ctx, db: tx, now: s.now()}, sqlTx: tx, sqlite: s.sqlite, statements: map[string]*sql.Stmt{}}); err != nil {
+	if err := change(&Tx{Reader: s.reader(ctx, tx), sqlTx: tx, statements: map[string]*sql.Stmt{}}); err != nil {
 		return err
 	}
 	return unavailable(tx.Commit())
-}
-
-// Purge removes what was deleted from SQLite's log; secure_delete has already zeroed its pages.
-// PostgreSQL's log and dead rows are beyond a client's reach.
-func (s *Store) Purge(ctx context.Context) error {
-	if !s.sqlite {
-		return nil
-	}
-	var busy, logged, moved int
-	if err := s.Read(ctx).row(`PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&busy, &logged, &moved); err != nil {
-		return err
-	}
-	if busy != 0 {
-		return ErrPurgeDelayed
-	}
-	return nil
 }
 
 func unavailable(err error) error {

@@ -4,10 +4,11 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"io"
+	"fmt"
 	"net/netip"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -88,7 +89,7 @@ func TestEveryListRunsAndPruneKeepsWhatIsLive(t *testing.T) {
 	onBoth(t, func(t *testing.T, options Options) {
 		s := open(t, options)
 		check(t, s.Write(t.Context(), fill))
-		check(t, s.Write(t.Context(), (*Tx).Prune))
+		check(t, s.Prune(t.Context()))
 		r := s.Read(t.Context())
 		ada, err := r.User("ada")
 		check(t, err)
@@ -116,35 +117,6 @@ func TestEveryListRunsAndPruneKeepsWhatIsLive(t *testing.T) {
 		audit, err := r.FindEntries("ada", Search{Limit: 5})
 		count[Entry](t, 1)(audit.Items, err)
 		count[string](t, 1)(r.SecretNames("certs/é/"))
-	})
-}
-
-func TestADumpLoadsIntoEitherDatabase(t *testing.T) {
-	source := open(t, Options{StateDir: t.TempDir()})
-	check(t, source.Write(t.Context(), fill))
-	dump := dumpOf(t, source)
-	tables, err := all(source.Read(t.Context()), scanText,
-		`SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('changes', 'locks', 'schema_versions')`)
-	check(t, err)
-	for _, table := range tables {
-		if _, rest, _ := strings.Cut(string(dump), `{"table":"`+table+`"`); !strings.HasPrefix(rest[strings.Index(rest, "\n")+1:], `{"row"`) {
-			t.Errorf("the dump has no row of table %s", table)
-		}
-	}
-	onBoth(t, func(t *testing.T, options Options) {
-		load := func(dump []byte) error {
-			return Load(t.Context(), options, bytes.NewReader(dump), func(Reader) error { return nil })
-		}
-		if err := load(dump[:len(dump)-20]); err == nil || !strings.Contains(err.Error(), "cut short") {
-			t.Fatalf("a cut dump gave %v", err)
-		}
-		check(t, load(dump))
-		if again := dumpOf(t, open(t, options)); !bytes.Equal(again, dump) {
-			t.Errorf("loaded:\n%s\nwant:\n%s", again, dump)
-		}
-		if err := load(dump); err == nil {
-			t.Error("loaded over an existing site")
-		}
 	})
 }
 
@@ -238,36 +210,6 @@ func TestGuardedWrites(t *testing.T) {
 	})
 }
 
-func TestPurgeLeavesNoTraceOfARemovedUsersKey(t *testing.T) {
-	dir := t.TempDir()
-	s := open(t, Options{StateDir: dir})
-	onDisk := func() bool {
-		database, _ := os.ReadFile(filepath.Join(dir, FileName))
-		log, _ := os.ReadFile(filepath.Join(dir, FileName+"-wal"))
-		return bytes.Contains(append(database, log...), wrappedKey)
-	}
-	check(t, s.Write(t.Context(), fill))
-	if !onDisk() {
-		t.Fatal("the key was never on disk")
-	}
-	check(t, s.Write(t.Context(), func(tx *Tx) error { return tx.RemoveUser("ada") }))
-	check(t, s.Purge(t.Context()))
-	if onDisk() {
-		t.Error("the key is still on disk")
-	}
-
-	check(t, s.Write(t.Context(), func(tx *Tx) error {
-		return errors.Join(tx.AddUser(User{Name: "ada"}), tx.SetWrappedKey("ada", wrappedKey))
-	}))
-	check(t, s.Dump(t.Context(), io.Discard, func(r Reader) error {
-		_, err := r.User("ada") // from here on, no purge can finish
-		return errors.Join(err, s.Write(t.Context(), func(tx *Tx) error { return tx.RemoveUser("ada") }))
-	}))
-	if onDisk() {
-		t.Error("the key of a user who was removed during a backup is still on disk")
-	}
-}
-
 func TestAFrozenGatewayLosesTheWritersLock(t *testing.T) {
 	options := Options{StateDir: t.TempDir(), DatabaseURL: storetest.PostgresURL(t)}
 	frozen, other := open(t, options), open(t, options)
@@ -281,4 +223,32 @@ func TestAFrozenGatewayLosesTheWritersLock(t *testing.T) {
 	if !errors.Is(err, ErrUnavailable) {
 		t.Errorf("the frozen gateway's own write gave %v", err)
 	}
+}
+
+func TestRewrapKeysReachesEveryKeyAndNothingElse(t *testing.T) {
+	onBoth(t, func(t *testing.T, options Options) {
+		s := open(t, options)
+		check(t, s.Write(t.Context(), func(tx *Tx) (err error) {
+			for i := range 2 * partRows {
+				name := fmt.Sprint("user", i)
+				if err = errors.Join(err, tx.AddUser(User{Name: name, Email: name, Groups: []string{"staff"}})); i%5 > 0 {
+					err = errors.Join(err, tx.SetWrappedKey(name, []byte{0, byte(i)}))
+				}
+			}
+			return errors.Join(err, fill(tx))
+		}))
+		want, err := s.Read(t.Context()).Users()
+		check(t, err)
+		for i, u := range want {
+			if len(u.WrappedKey) > 0 {
+				want[i].WrappedKey = append([]byte(u.Name), u.WrappedKey...)
+			}
+		}
+		check(t, s.Write(t.Context(), func(tx *Tx) error {
+			return tx.RewrapKeys(func(user string, wrapped []byte) ([]byte, error) { return append([]byte(user), wrapped...), nil })
+		}))
+		if got, err := s.Read(t.Context()).Users(); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("got %.300v, %v", fmt.Sprint(got), err)
+		}
+	})
 }

@@ -64,6 +64,29 @@ func (tx *Tx) SetWrappedKey(user string, wrapped []byte) error {
 	return tx.execOr(ErrNotFound, `UPDATE users SET wrapped_key = $2 WHERE name = $1`, user, blob(wrapped))
 }
 
+// RewrapKeys replaces the key of every user who has one. It works in batches, as other writers wait meanwhile.
+func (tx *Tx) RewrapKeys(rewrap func(user string, wrapped []byte) ([]byte, error)) error {
+	columns := []string{"name", "wrapped_key", "display_name", "email", "group_names", "alternative", "created_at"}
+	for after := ""; ; {
+		var values []any
+		err := tx.each(func(s scanner) (err error) {
+			var wrapped []byte
+			if err = s.Scan(&after, &wrapped); err == nil {
+				wrapped, err = rewrap(after, wrapped)
+			}
+			values = append(values, after, wrapped, "", "", "", "", int64(0))
+			return err
+		}, `SELECT name, wrapped_key FROM users WHERE name > $1 AND length(wrapped_key) > 0 ORDER BY name LIMIT $2`, after, partRows)
+		if err != nil || len(values) == 0 {
+			return err
+		}
+		// Every row conflicts. This is the one update of many rows that both databases take with the same types.
+		if err := tx.insert("users", columns, values, `ON CONFLICT (name) DO UPDATE SET wrapped_key = excluded.wrapped_key`); err != nil {
+			return err
+		}
+	}
+}
+
 // RemoveUser deletes a user and all that is theirs. Follow it with [Store.Purge].
 func (tx *Tx) RemoveUser(name string) error {
 	if err := tx.EndSessionsOf(name); err != nil {

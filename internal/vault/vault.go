@@ -170,25 +170,16 @@ func (v *Vault) Rotate(ctx context.Context, audit store.Entry) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("the new key is in use, but the old one is still in the file: %w", err)
 	}
-	return next.ID(), v.store.Purge(ctx)
+	if err := v.store.Purge(ctx); err != nil {
+		return "", fmt.Errorf("the new key %s is in use; purging what the old one sealed: %w", next.ID(), err)
+	}
+	return next.ID(), nil
 }
 
 func resealAll(tx *store.Tx, old, next Key) error {
-	users, err := tx.Users()
+	err := tx.RewrapKeys(func(user string, wrapped []byte) ([]byte, error) { return Reseal(old, next, userKeyPlace(user), wrapped) })
 	if err != nil {
 		return err
-	}
-	for _, user := range users {
-		if len(user.WrappedKey) == 0 {
-			continue
-		}
-		wrapped, err := Reseal(old, next, userKeyPlace(user.Name), user.WrappedKey)
-		if err != nil {
-			return err
-		}
-		if err := tx.SetWrappedKey(user.Name, wrapped); err != nil {
-			return err
-		}
 	}
 	names, err := tx.SecretNames("")
 	if err != nil {

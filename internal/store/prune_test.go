@@ -1,0 +1,36 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+)
+
+func TestPruneDeletesAllThatHasExpired(t *testing.T) {
+	onBoth(t, func(t *testing.T, options Options) {
+		now := time.Now()
+		options.Now = func() time.Time { return now }
+		s := open(t, options)
+		check(t, s.Write(t.Context(), fill))
+		check(t, s.Write(t.Context(), func(tx *Tx) error {
+			many := fmt.Sprintf(`WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < %d) `, 2*pruneBatch+9)
+			_, err := tx.Lock("acme", "a", time.Minute)
+			return errors.Join(err, tx.CountFailure(Allowance{User: "ada", Invite: "i"}, "face"),
+				tx.exec(many+`INSERT INTO audit SELECT i, 1, '', '', '', '', '' FROM n`),
+				tx.exec(many+`INSERT INTO bans SELECT 'b' || i, 0, '', '', 1, 1, 1 FROM n`))
+		}))
+		now = now.Add(auditRetention + time.Hour)
+		check(t, s.Write(t.Context(), func(tx *Tx) error { return tx.Audit(Entry{Event: "new"}) }))
+		check(t, s.Prune(t.Context()))
+		for table, want := range map[string]int{
+			"audit": 1, "bans": 1, "attempts": 1, "users": 1, "services": 1,
+			"changes": 0, "sessions": 0, "tokens": 0, "invites": 0, "tickets": 0, "locks": 0, "alerts": 0, "traffic": 0,
+		} {
+			var got int
+			if check(t, s.Read(t.Context()).row(`SELECT COUNT(*) FROM `+table).Scan(&got)); got != want {
+				t.Errorf("%s has %d rows, want %d", table, got, want)
+			}
+		}
+	})
+}
