@@ -24,7 +24,7 @@ const (
 type Alert struct {
 	ID    uint64    `json:"id"` // the same in every phase; unique within one Detector
 	Phase Phase     `json:"phase"`
-	Time  time.Time `json:"time"`  // of the latest hostile verdict
+	Time  time.Time `json:"time"`  // of the latest hostile verdict, or of the latest flow or request in Count
 	Start time.Time `json:"start"` // of the activity that led to it
 
 	Source      netip.Prefix `json:"source,omitzero"`       // invalid if Distributed
@@ -201,7 +201,13 @@ func (d *Detector) floodThatIncludes(t *track, kind Kind) *incident {
 }
 
 func (d *Detector) publish(i *incident) {
-	i.Count += max(0, i.lead.runCount-i.counted)
+	if more := i.lead.runCount - i.counted; more > 0 {
+		i.Count += more
+		// An alerted source is looked at only every few seconds, and a whole scan may fit between two looks.
+		if latest := d.wall(i.lead.newest().at); latest.After(i.Time) {
+			i.Time = latest
+		}
+	}
 	i.counted, i.published = i.lead.runCount, d.now
 	if d.options.OnAlert != nil {
 		d.options.OnAlert(i.Alert)

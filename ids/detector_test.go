@@ -232,7 +232,8 @@ func TestAddressesInOneNetworkAreOneSource(t *testing.T) {
 		"2001:db8:1:2::/64": func(i int) netip.Addr {
 			return netip.AddrFrom16([16]byte{0x20, 1, 0xd, 0xb8, 0, 1, 0, 2, 9: byte(i), 15: 1})
 		},
-		"198.51.100.7/32": func(i int) netip.Addr { return []netip.Addr{client, netip.AddrFrom16(client.As16())}[i%2] },
+		"64:ff9b::c633:6407/128": func(int) netip.Addr { return netip.MustParseAddr("64:ff9b::198.51.100.7") },
+		"198.51.100.7/32":        func(i int) netip.Addr { return []netip.Addr{client, netip.AddrFrom16(client.As16())}[i%2] },
 	} {
 		b := newBench(t, true)
 		for i := range 40 {

@@ -115,6 +115,10 @@ func (p *Packet) flowEndpoints() Endpoints {
 	return e
 }
 
+func (p *Packet) isEchoRequest() bool {
+	return p.Protocol == ICMP && p.SrcPort == 8 || p.Protocol == ICMPv6 && p.SrcPort == 128
+}
+
 var (
 	icmpPairs   = [][2]uint16{{8, 0}, {13, 14}, {15, 16}, {10, 9}, {17, 18}}
 	icmpv6Pairs = [][2]uint16{{128, 129}, {133, 134}, {135, 136}, {130, 131}, {139, 140}, {144, 145}}
@@ -137,11 +141,14 @@ func ICMPCounterpart(protocol Protocol, icmpType uint16) (uint16, bool) {
 	return 0, false
 }
 
-// Source returns the unit that is judged and banned: an IPv4 address, or the /64 of an IPv6 address.
+// A translator gives every IPv4 client an address in one of these, so one /64 there is the whole IPv4 Internet (RFC 6052, 8215).
+var translated, translatedLocally = netip.MustParsePrefix("64:ff9b::/96"), netip.MustParsePrefix("64:ff9b:1::/48")
+
+// Source returns the unit that is judged and banned: an IPv4 address, even in NAT64's form, or the /64 of an IPv6 address.
 func Source(addr netip.Addr) netip.Prefix {
 	addr = addr.Unmap()
-	if addr.Is4() {
-		return netip.PrefixFrom(addr, 32)
+	if addr.Is4() || translated.Contains(addr) || translatedLocally.Contains(addr) {
+		return netip.PrefixFrom(addr, addr.BitLen())
 	}
 	return netip.PrefixFrom(addr, 64).Masked()
 }

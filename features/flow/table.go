@@ -96,6 +96,10 @@ func (t *Table) Add(p *Packet) (f *Flow, fromOrig bool) {
 	if f == nil {
 		return t.start(p, ends, hash)
 	}
+	if !fromOrig && p.isEchoRequest() { // the capture began at a reply, which must not hide who is pinging
+		t.end(f, Reused)
+		return t.start(p, ends, hash)
+	}
 	if p.Flags&SYN != 0 && f.supersededBy(p, fromOrig) {
 		syn := Packet{Time: p.Time, Endpoints: f.Endpoints, Flags: SYN, Seq: f.straySeq}
 		t.end(f, Reused)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sallyport-gateway/sallyport/features/flow"
 	"github.com/sallyport-gateway/sallyport/internal/store"
 )
 
@@ -32,8 +33,8 @@ func parseRange(text string) (netip.Prefix, error) {
 // ParseSource reads an address or a range as the first door counts sources: IPv6 by whole /64s.
 func ParseSource(text string) (netip.Prefix, error) {
 	prefix, err := parseRange(text)
-	if err == nil && prefix.Bits() > 64 {
-		return prefix.Addr().Prefix(64)
+	if source := flow.Source(prefix.Addr()); err == nil && prefix.Bits() > source.Bits() {
+		return source, nil
 	}
 	return prefix, err
 }
