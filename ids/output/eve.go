@@ -66,7 +66,7 @@ func (e *EVE) ends(ends flow.Endpoints, id *identity) {
 }
 
 var protocolNames = [...]string{
-	flow.ICMP: "ICMP", 2: "IGMP", flow.TCP: "TCP", flow.UDP: "UDP", 47: "GRE", 50: "ESP", flow.ICMPv6: "IPv6-ICMP", 132: "SCTP",
+	flow.ICMP: "ICMP", 2: "IGMP", flow.TCP: "TCP", flow.UDP: "UDP", 47: "GRE", 50: "ESP", flow.ICMPv6: "IPv6-ICMP", sctp: "SCTP",
 }
 
 func protocolName(protocol flow.Protocol) string {

@@ -13,6 +13,7 @@ import (
 type identity struct {
 	community [sha1.Size]byte // the same for every flow between the same two ends
 	unique    uint64
+	standard  bool // community is what other tools compute
 }
 
 // identify takes the flow's number in its table, or 0 for a socket, which is told apart by its start.
@@ -33,8 +34,11 @@ func identify(e flow.Endpoints, id uint64, start flow.Time) identity {
 	if id == 0 {
 		id = uint64(start / 1e9)
 	}
-	return identity{sum, binary.BigEndian.Uint64(sum[:]) + id*0x9e3779b97f4a7c15}
+	return identity{sum, binary.BigEndian.Uint64(sum[:]) + id*0x9e3779b97f4a7c15, e.Protocol != sctp}
 }
+
+// sctp has ports in its Community ID, and they are not decoded.
+const sctp flow.Protocol = 132
 
 func hasPorts(protocol flow.Protocol) bool { return protocol == flow.TCP || protocol == flow.UDP }
 
@@ -50,6 +54,9 @@ func appendAddress(b []byte, addr netip.Addr) []byte {
 func (id *identity) flowID() uint64 { return id.unique >> 13 }
 
 func (l *lines) communityID(id *identity) {
+	if !id.standard {
+		return
+	}
 	l.text(`,"community_id":"1:`)
 	l.buf = append(base64.StdEncoding.AppendEncode(l.buf, id.community[:]), '"')
 }
