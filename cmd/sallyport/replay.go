@@ -2,11 +2,9 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"net/netip"
 	"os"
-	"path/filepath"
 	"runtime/debug"
 	"time"
 
@@ -15,16 +13,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/sallyport-gateway/sallyport/ids"
-	"github.com/sallyport-gateway/sallyport/ids/capture"
 	"github.com/sallyport-gateway/sallyport/ids/replay"
 )
-
-// replayOutput is a flag that names a file to write.
-type replayOutput struct {
-	flag, usage string
-	writer      *io.Writer
-	path        string
-}
 
 func newReplayCommand() *cobra.Command {
 	var (
@@ -88,7 +78,7 @@ depend on alerts.`,
 			return err
 		}
 		defer captures.Close()
-		if err := checkOutputs(outputs, captures.Files()); err != nil {
+		if err := checkOutputs(outputs, append([]string{modelPath}, captures.Files()...)); err != nil {
 			return err
 		}
 		closeOutputs, err := createOutputs(cmd, outputs)
@@ -135,63 +125,6 @@ func parseHosts(texts []string) (hosts []netip.Prefix, err error) {
 		hosts = append(hosts, prefix)
 	}
 	return hosts, nil
-}
-
-// checkOutputs refuses to lose a capture, or to mix two formats in one file.
-func checkOutputs(outputs []*replayOutput, inputs []string) error {
-	taken := map[string]string{}
-	for _, o := range outputs {
-		if o.path == "" {
-			continue
-		}
-		place, _ := filepath.Abs(o.path)
-		if other, ok := taken[place]; ok && o.path != os.DevNull {
-			return usagef("--%s and --%s both name %s", other, o.flag, o.path)
-		}
-		taken[place] = o.flag
-		existing, err := os.Stat(o.path)
-		if o.path == "-" || err != nil {
-			continue
-		}
-		for _, path := range inputs {
-			info, err := os.Stat(path)
-			if path == "-" {
-				info, err = os.Stdin.Stat()
-			}
-			if err == nil && info.Mode().IsRegular() && os.SameFile(existing, info) {
-				return usagef("--%s would overwrite %s, which is one of the captures to read", o.flag, o.path)
-			}
-		}
-		if o.flag != "extract" && capture.IsCapture(o.path) {
-			return usagef("--%s would overwrite the capture %s; give it a file name of its own", o.flag, o.path)
-		}
-	}
-	return nil
-}
-
-func createOutputs(cmd *cobra.Command, outputs []*replayOutput) (closeAll func() error, err error) {
-	var files []*os.File
-	closeAll = func() (err error) {
-		for _, file := range files {
-			err = errors.Join(err, file.Close())
-		}
-		return err
-	}
-	for _, o := range outputs {
-		switch o.path {
-		case "":
-		case "-":
-			*o.writer = cmd.OutOrStdout()
-			cmd.SetOut(cmd.ErrOrStderr())
-		default:
-			file, err := os.Create(o.path)
-			if err != nil {
-				return nil, errors.Join(fmt.Errorf("--%s: %w", o.flag, err), closeAll())
-			}
-			*o.writer, files = file, append(files, file)
-		}
-	}
-	return closeAll, nil
 }
 
 // newByteBar returns a progress bar that shows only on a terminal.
