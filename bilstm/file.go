@@ -26,6 +26,9 @@ const (
 	maxFileSize = prefixSize + maxHeader + 4*maxWeights + sha256.Size
 )
 
+// ErrNotModel is the error for a file that is not even a damaged model.
+var ErrNotModel = errors.New("not a Sallyport model file")
+
 // MarshalBinary returns the model's file. Equal models give equal bytes.
 func (m *Model) MarshalBinary() ([]byte, error) {
 	if err := m.Check(); err != nil {
@@ -48,7 +51,7 @@ func (m *Model) MarshalBinary() ([]byte, error) {
 // Parse reads a model from the bytes of its file.
 func Parse(data []byte) (*Model, error) {
 	if !bytes.HasPrefix(data, []byte(magic)) {
-		return nil, errors.New("not a Sallyport model file")
+		return nil, ErrNotModel
 	}
 	if len(data) < prefixSize+sha256.Size {
 		return nil, errors.New("the model file is damaged: it is cut short")

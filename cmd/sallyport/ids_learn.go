@@ -30,10 +30,8 @@ as model in the ids block, or pass it to replay with --model.`,
 		if options.Rehearsed < 100 {
 			return usagef("--rehearse must be at least 100")
 		}
-		for _, input := range append([]string{*labels}, args...) {
-			if err := checkModelOutput(*out, input); err != nil {
-				return err
-			}
+		if err := checkModelOutput(*out); err != nil {
+			return err
 		}
 		if options.Base, err = ids.LoadModel(*base); err != nil {
 			return err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -22,8 +23,8 @@ func newScoreCommand() *cobra.Command {
 	asJSON := jsonFlag(cmd)
 	return onRows(cmd, func(classifier *record.Classifier, point record.Point, rows io.Reader) error {
 		scored, err := classifier.ScoreFile(point, rows, cmd.OutOrStdout(), *asJSON)
-		if err == nil && scored == 0 { // no error, since replay writes no rows for a capture with no flows
-			cmd.PrintErrln("sallyport: the file has no rows")
+		if err == nil && scored == 0 { // in a pipe, often because the command before has failed
+			return errors.New("there are no rows to score")
 		}
 		return err
 	})
@@ -59,24 +60,30 @@ func onRows(cmd *cobra.Command, work func(*record.Classifier, record.Point, io.R
 		if err != nil {
 			return err
 		}
-		point, name, rows := record.Default, "standard input", cmd.InOrStdin()
+		point := record.Default
 		if *strict {
 			point = record.Strict
 		}
-		if args[0] != "-" {
-			file, err := os.Open(args[0])
-			if err != nil {
-				return err
-			}
-			defer file.Close()
-			name, rows = args[0], file
-		}
-		if err := work(classifier, point, untilDone{cmd, rows}); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
-		return nil
+		return withRows(cmd, args[0], func(rows io.Reader) error { return work(classifier, point, rows) })
 	}
 	return cmd
+}
+
+// withRows passes work a file, or standard input for "-", and names it in any error.
+func withRows(cmd *cobra.Command, path string, work func(io.Reader) error) error {
+	name, rows := "standard input", cmd.InOrStdin()
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		name, rows = path, file
+	}
+	if err := work(untilDone{cmd, rows}); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
 }
 
 // untilDone is a reader that fails once its command is interrupted.

@@ -1,13 +1,16 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/sallyport-gateway/sallyport/bilstm"
 	network "github.com/sallyport-gateway/sallyport/bilstm/train"
 	"github.com/sallyport-gateway/sallyport/ids/record/train"
 	"github.com/sallyport-gateway/sallyport/nslkdd"
@@ -38,11 +41,7 @@ With KDDTrain+ and the default flags, the result is the built-in model.`,
 		case !(min(trial.HoldOut, options.FalsePositives) >= 0 && max(trial.HoldOut, options.FalsePositives) < 1):
 			return usagef("--hold-out and --false-positives are shares, from 0 to below 1")
 		}
-		if err := checkModelOutput(*out, args[0]); err != nil {
-			return err
-		}
-		records, err := nslkdd.ReadFile(args[0])
-		if err != nil {
+		if err := checkModelOutput(*out); err != nil {
 			return err
 		}
 		for i, label := range trial.LeaveOut {
@@ -51,9 +50,15 @@ With KDDTrain+ and the default flags, the result is the built-in model.`,
 		options.Progress = func(e network.Epoch) {
 			cmd.PrintErrf("epoch %d of %d: loss %.4f, on validation %.4f\n", e.Number, options.Epochs, e.Loss, e.Validation)
 		}
-		result, err := train.Run(cmd.Context(), records, trial, options)
-		if err != nil {
-			return fmt.Errorf("%s: %w", args[0], err)
+		var result *train.Result
+		if err := withRows(cmd, args[0], func(rows io.Reader) error {
+			records, err := nslkdd.ReadAll(rows)
+			if err == nil {
+				result, err = train.Run(cmd.Context(), records, trial, options)
+			}
+			return err
+		}); err != nil {
+			return err
 		}
 		if err := result.Model.Save(*out); err != nil {
 			return err
@@ -68,14 +73,22 @@ With KDDTrain+ and the default flags, the result is the built-in model.`,
 	return cmd
 }
 
-// checkModelOutput finds, before any training, a path that cannot be written or that would replace the data.
-func checkModelOutput(out, data string) error {
-	if _, err := os.Stat(filepath.Dir(out)); err != nil {
-		return fmt.Errorf("--out: %w", err)
+// checkModelOutput finds, before any training, a path that cannot be written or that holds something other than a model.
+func checkModelOutput(out string) error {
+	switch target, err := os.Stat(out); {
+	case err != nil:
+	case target.IsDir():
+		return usagef("--out %s is a folder", out)
+	case !target.Mode().IsRegular():
+		return nil
+	case target.Size() > 0:
+		if _, err := bilstm.Load(out); errors.Is(err, bilstm.ErrNotModel) {
+			return usagef("--out would overwrite %s, which is not a model", out)
+		}
 	}
-	target, err := os.Stat(out)
-	if source, sourceErr := os.Stat(data); err == nil && (target.IsDir() || sourceErr == nil && os.SameFile(source, target)) {
-		return usagef("--out %s is a folder or the training data", out)
+	trial, err := os.CreateTemp(filepath.Dir(out), ".sallyport-*")
+	if err != nil {
+		return fmt.Errorf("--out %s: %w", out, errors.Unwrap(err))
 	}
-	return nil
+	return errors.Join(trial.Close(), os.Remove(trial.Name()))
 }

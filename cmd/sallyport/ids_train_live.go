@@ -58,10 +58,8 @@ func (job *liveTraining) run(cmd *cobra.Command, captures []string) (err error) 
 	if flag := cmd.Flag("out"); flag.Changed {
 		out = flag.Value.String()
 	}
-	for _, input := range append([]string{job.nslkdd}, captures...) {
-		if err := checkModelOutput(out, input); err != nil {
-			return err
-		}
+	if err := checkModelOutput(out); err != nil {
+		return err
 	}
 	job.Seed, _ = cmd.Flags().GetUint64("seed") // the flag exists
 	job.Log = hclog.New(&hclog.LoggerOptions{Output: cmd.ErrOrStderr()})

@@ -35,18 +35,23 @@ func (l Label) Hostile() bool { return l.Class != "" && l.Class != ids.Ordinary.
 // Labels are the rows of a label file.
 type Labels []Label
 
-// For returns the labels that apply to any of the given capture files.
-func (ls Labels) For(files ...string) Labels {
+// For returns the labels that apply to a capture file, whether or not it has been gzipped since.
+func (ls Labels) For(file string) Labels {
 	return slices.DeleteFunc(slices.Clone(ls), func(l Label) bool {
-		return l.Capture != "" && !slices.ContainsFunc(files, func(file string) bool { return strings.EqualFold(filepath.Base(file), l.Capture) })
+		return l.Capture != "" && captureKey(l.Capture) != captureKey(filepath.Base(file))
 	})
 }
 
-// Of returns the narrowest label that covers an address, or for a crowd the label of many addresses.
-// If there is none, it returns the zero Label, which is not hostile.
+func captureKey(name string) string { return strings.TrimSuffix(strings.ToLower(name), ".gz") }
+
+// Of returns the narrowest label that covers an address, or for a crowd the label of many addresses. Of two that are
+// as narrow, one that names its capture wins. If there is none, it returns the zero Label, which is not hostile.
 func (ls Labels) Of(address netip.Addr, crowd bool) (best Label) {
 	for _, l := range ls {
-		if crowd && !l.Source.IsValid() || !crowd && l.Source.Contains(address) && l.Source.Bits() > best.Source.Bits() {
+		if crowd && l.Source.IsValid() || !crowd && !l.Source.Contains(address) {
+			continue
+		}
+		if l.Source.Bits() > best.Source.Bits() || l.Source.Bits() == best.Source.Bits() && best.Capture == "" {
 			best = l
 		}
 	}
@@ -103,7 +108,7 @@ func parseLabels(r io.Reader) (labels Labels, err error) {
 		if label.Line = start + line; err != nil {
 			return nil, fmt.Errorf("line %d: %w", label.Line, err)
 		}
-		key := Label{Capture: strings.ToLower(label.Capture), Source: label.Source}
+		key := Label{Capture: captureKey(label.Capture), Source: label.Source}
 		if earlier, ok := known[key]; !ok {
 			known[key], labels = label, append(labels, label)
 		} else if earlier.Class != label.Class {

@@ -34,6 +34,17 @@ func TestLabelsAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestALabelForOneCaptureOutweighsOneForAll(t *testing.T) {
+	labels := must(parseLabels(strings.NewReader("source,class,capture\n10.0.0.1,normal,\n10.0.0.1,dos,a.pcap\nmany,dos,a.pcap\nmany,normal,\n")))
+	for file, want := range map[string]bool{"site/a.pcap": true, "A.pcap.gz": true, "b.pcap": false} {
+		for _, crowd := range []bool{false, true} {
+			if got := labels.For(file).Of(netip.MustParseAddr("10.0.0.1"), crowd); got.Hostile() != want {
+				t.Errorf("%s: %+v", file, got)
+			}
+		}
+	}
+}
+
 func TestBadLabelsNameTheCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                  "found no header",

@@ -10,7 +10,6 @@ import (
 
 	fit "github.com/sallyport-gateway/sallyport/bilstm/train"
 	"github.com/sallyport-gateway/sallyport/ids"
-	"github.com/sallyport-gateway/sallyport/ids/capture"
 	"github.com/sallyport-gateway/sallyport/internal/synth/traffic"
 )
 
@@ -111,21 +110,14 @@ func (c *Change) add(n int, before, after bool) {
 
 // siteRecordings reads the captures as one stream, unless the labels tell the files apart.
 func siteRecordings(paths []string, labels Labels) (recordings []Recording, err error) {
-	if slices.Contains(paths, "-") {
-		return nil, errors.New("learning reads its captures more than once, so it cannot read standard input")
-	}
-	reader, err := capture.Open(paths, capture.Options{})
+	files, err := findCaptures(paths)
 	if err != nil {
 		return nil, err
 	}
-	reader.Close()
-	if err := reader.Err(); err != nil {
-		return nil, err
-	}
 	if !slices.ContainsFunc(labels, func(l Label) bool { return l.Capture != "" }) {
-		return []Recording{{Paths: reader.Files, Labels: labels}}, nil
+		return []Recording{{Paths: files, Labels: labels}}, nil
 	}
-	for _, file := range reader.Files {
+	for _, file := range files {
 		recordings = append(recordings, Recording{Paths: []string{file}, Labels: labels.For(file)})
 	}
 	return recordings, nil
@@ -265,15 +257,12 @@ func (l *Lesson) compare(ctx context.Context, options LearnOptions, recordings [
 				l.OrdinarySources.add(1, s.before, s.after)
 			}
 		}
-		for _, label := range recording.Labels {
-			if !used[label.Line] {
-				l.UnusedLabels = append(l.UnusedLabels, label.Line)
-			}
+	}
+	for _, label := range options.Labels {
+		if !used[label.Line] {
+			l.UnusedLabels = append(l.UnusedLabels, label.Line)
 		}
 	}
-	l.UnusedLabels = slices.DeleteFunc(l.UnusedLabels, func(line int) bool { return used[line] })
-	slices.Sort(l.UnusedLabels)
-	l.UnusedLabels = slices.Compact(l.UnusedLabels)
 
 	for _, view := range []traffic.View{traffic.Replay, traffic.Capture} {
 		outcomes, err := TryGenerated(ctx, []ids.Judge{options.Base, model}, view, true, max(1, options.Rehearsed/12), options.Seed)

@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 
 	fit "github.com/sallyport-gateway/sallyport/bilstm/train"
 	"github.com/sallyport-gateway/sallyport/features/flow"
@@ -29,12 +30,11 @@ func (r *Recording) Name() string { return filepath.Base(r.Paths[0]) }
 // A capture takes its labels from a labels.tsv beside it, if there is one.
 func FindRecordings(paths []string) (recordings []Recording, err error) {
 	for _, path := range paths {
-		reader, err := capture.Open([]string{path}, capture.Options{})
+		files, err := findCaptures([]string{path})
 		if err != nil {
 			return nil, err
 		}
-		reader.Close()
-		for _, file := range reader.Files {
+		for _, file := range files {
 			labels, err := ReadLabels(filepath.Join(filepath.Dir(file), "labels.tsv"))
 			if err != nil && !errors.Is(err, os.ErrNotExist) {
 				return nil, err
@@ -43,6 +43,23 @@ func FindRecordings(paths []string) (recordings []Recording, err error) {
 		}
 	}
 	return recordings, nil
+}
+
+// findCaptures names the files among paths. It fails if any cannot be read, or can be read only once.
+func findCaptures(paths []string) ([]string, error) {
+	errPipe := errors.New("the captures are read more than once, so this cannot read standard input or a pipe")
+	if slices.Contains(paths, "-") {
+		return nil, errPipe
+	}
+	reader, err := capture.Open(paths, capture.Options{})
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	if reader.Size < 0 {
+		return nil, errPipe
+	}
+	return reader.Files, reader.Err()
 }
 
 // play runs the recording through a new detector.

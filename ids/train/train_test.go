@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -88,6 +89,7 @@ func TestLearnExcusesASitesHabitsAndKeepsAttacks(t *testing.T) {
 	scanner := generate("tcp-scan", traffic.Replay, 1)
 	path := save(t, scanner, generate("host-sweep", traffic.Replay, 5), generate("hoarding", traffic.Replay, seed))
 	labels := Labels{{Source: must(parseSource(scanner.Client.String())), Class: "probe", Line: 1}, {Source: must(parseSource("192.0.2.1")), Class: "dos", Line: 2}}
+	labels = append(labels, Label{Capture: "misspelt.pcap", Source: labels[0].Source, Class: "dos", Line: 3})
 	base := must(ids.EmbeddedModel())
 	model, lesson, err := Learn(t.Context(), LearnOptions{Base: base, Captures: []string{path}, Labels: labels, Seed: 1, Rehearsed: 700})
 	if err != nil {
@@ -95,13 +97,24 @@ func TestLearnExcusesASitesHabitsAndKeepsAttacks(t *testing.T) {
 	}
 	held, sources, attacks := lesson.HeldBackOrdinary, lesson.OrdinarySources, lesson.GeneratedAttacks
 	if held.After >= held.Before || sources.Before == 0 || sources.After != 0 || lesson.HostileSources != (Change{1, 1, 1}) ||
-		attacks.After < attacks.Of*9/10 || len(lesson.Excused) != sources.Before || !slices.Equal(lesson.UnusedLabels, []int{2}) {
+		attacks.After < attacks.Of*9/10 || len(lesson.Excused) != sources.Before || !slices.Equal(lesson.UnusedLabels, []int{2, 3}) {
 		t.Errorf("%+v", lesson)
 	}
 	// What was learnt from packets must hold for a gateway's sockets.
 	pool := generate("hoarding", traffic.Sockets, seed)
 	if before, after := must(pool.Play(ids.Options{Judge: base})), must(pool.Play(ids.Options{Judge: model})); before.Alerts != 1 || after.Alerts != 0 {
 		t.Errorf("the pool's sockets raise %d alerts before, and %d after", before.Alerts, after.Alerts)
+	}
+}
+
+func TestADamagedRecordingIsNotPassedOver(t *testing.T) {
+	scenario, _ := traffic.Named("tcp-scan")
+	folder := filepath.Dir(save(t, scenario.Generate(traffic.Replay, 1)))
+	if err := os.WriteFile(filepath.Join(folder, "other.pcap"), []byte("not a capture"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := FindRecordings([]string{folder}); err == nil || !strings.Contains(err.Error(), "other.pcap") {
+		t.Errorf("got %v", err)
 	}
 }
 
