@@ -138,20 +138,27 @@ func (lab *siteLab) work(ctx context.Context) ([]*activity, error) {
 		if err := user.browse(ctx); err != nil {
 			return nil, err
 		}
-		transport := user.Transport.(*http.Transport)
-		transport.TLSClientConfig.VerifyConnection = func(tls.ConnectionState) error { time.Sleep(roundTrip); return nil }
+		user.Transport.(*http.Transport).TLSClientConfig.VerifyConnection = afterRoundTrip
 	}
-	member, err := lab.enrol(ctx, "member", loopback(signInBlock, 0))
+	enrolled, err := lab.enrol(ctx, "member", loopback(signInBlock, 0))
 	return []*activity{
 		{name: "SIGNED-IN REQUESTS", every: time.Second / 400, most: 4000, lasts: patience, do: func(ctx context.Context, turn int) error {
 			return users[turn%len(users)].browse(ctx)
 		}},
-		{name: "GENUINE SIGN-INS", every: time.Second, most: 1, lasts: patience, do: func(ctx context.Context, _ int) error {
-			defer member.HTTP.CloseIdleConnections()
-			_, err := member.signIn(ctx)
+		{name: "GENUINE SIGN-INS", every: time.Second / 3, most: 4, lasts: patience, do: func(ctx context.Context, turn int) error {
+			device := *enrolled.Client
+			device.HTTP = lab.client(loopback(signInBlock, 1+turn), true) // an address that the gateway has never seen
+			device.HTTP.Transport.(*http.Transport).TLSClientConfig.VerifyConnection = afterRoundTrip
+			defer device.HTTP.CloseIdleConnections()
+			_, err := member{&device, enrolled.probes}.signIn(ctx)
 			return err
 		}},
 	}, err
+}
+
+func afterRoundTrip(tls.ConnectionState) error {
+	time.Sleep(roundTrip)
+	return nil
 }
 
 // signInAttempts come from strangers, who are refused at their signature, and from insiders who send the largest

@@ -99,7 +99,7 @@ func (g *Gateway) open(ctx context.Context, cfg *config.Config) (err error) {
 	if err := g.assertions.Refresh(ctx, time.Now(), cfg.Session.AssertionKeyRotation); err != nil {
 		return err
 	}
-	g.signIn = signin.New(signin.Options{Site: g.site, Sessions: g.sessions, Log: g.log.Named("signin")}, cfg, g.engine)
+	g.signIn = signin.New(signin.Options{Site: g.site, Sessions: g.sessions, Log: g.log.Named("signin"), Vouch: vouch}, cfg, g.engine)
 	g.guard, err = guard.New(ctx, guard.Options{Config: cfg, Store: g.site.Store, Log: g.log.Named("ids"), Stdout: os.Stdout})
 	if err != nil {
 		return err

@@ -34,7 +34,7 @@ const (
 func (g *Gateway) handle(w http.ResponseWriter, r *http.Request) {
 	q := &request{
 		ResponseWriter: w, gateway: g, state: g.current.Load(), r: r, start: time.Now(),
-		conn: r.Context().Value(connectionKey{}).(*connection), outcome: Answered,
+		conn: connectionOf(r), outcome: Answered,
 	}
 	if r.ContentLength != 0 {
 		// net/http looks at the type of its own request's Body afterwards, so the change is made to a copy.

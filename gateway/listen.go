@@ -145,6 +145,12 @@ type connection struct {
 
 type connectionKey struct{}
 
+func connectionOf(r *http.Request) *connection {
+	return r.Context().Value(connectionKey{}).(*connection)
+}
+
+func vouch(r *http.Request, user string) { connectionOf(r).Vouch(user) }
+
 func (s *socket) describe(ctx context.Context, conn net.Conn) context.Context {
 	ctx = guard.ConnContext(ctx, conn)
 	if secured, ok := conn.(*tls.Conn); ok {

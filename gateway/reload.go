@@ -134,7 +134,7 @@ func (s *state) setSignInPort(port string) {
 
 // activate puts a state in force. Nothing here can fail.
 func (g *Gateway) activate(next, previous *state) {
-	limits := listener.Limits{Connections: next.cfg.Limits.MaxConnections, Anonymous: next.cfg.Limits.MaxAnonymous}
+	limits := listener.Limits{Connections: next.cfg.Limits.MaxConnections, Anonymous: next.cfg.Limits.MaxAnonymous, HeaderBytes: next.cfg.Limits.MaxHeaderBytes}
 	// A client may need a descriptor for its upstream too.
 	if most := max(listener.DescriptorLimit()-spareDescriptors, 32) / 2; most < limits.Connections {
 		if limits.Connections = most; previous == nil {

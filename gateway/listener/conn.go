@@ -22,10 +22,13 @@ type Conn struct {
 	in       *list.List // nil once closed
 	element  *list.Element
 	held     int64 // an estimate of the memory that its handshake, headers and requests take
-	unread   int64 // the part of held that came during a request; HTTP/2 buffers bodies that nobody reads
+	unread   int64 // the part of held that cannot be headers; HTTP/2 buffers bodies that nobody reads
 	requests int
-	favoured bool // closed to make room only if no other will do
+	standing standing
+	sponsor  sponsor
 }
+
+func (c *Conn) isAnonymous() bool { return c.in != nil && c.in != &c.tracker.known }
 
 func (c *Conn) moveTo(to *list.List) {
 	if c.in != nil {
@@ -40,12 +43,16 @@ func (c *Conn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
 	if t := c.tracker; n > 0 && !c.known.Load() {
 		t.change(c, func() {
-			switch c.in {
-			case &t.idle:
-				t.setHeld(c, c.held+int64(n)*parsedPerByte)
-			case &t.busy:
-				c.unread += int64(n)
-				t.setHeld(c, c.held+int64(n))
+			if c.in == &t.silent {
+				c.moveTo(&t.idle)
+			}
+			var headers int64
+			if c.in == &t.idle {
+				headers = min(int64(n), max(int64(t.limits.HeaderBytes)-(c.held-c.unread)/parsedPerByte, 0))
+			}
+			if c.isAnonymous() {
+				c.unread += int64(n) - headers
+				t.setHeld(c, c.held+headers*parsedPerByte+int64(n)-headers)
 			}
 		})
 	}
@@ -87,6 +94,17 @@ func (c *Conn) Trust() {
 	})
 }
 
+// Vouch records that the connection has carried a statement signed by a user's device, or with their invite.
+// Such connections have room of their own, so a flood from familiar addresses cannot take it.
+func (c *Conn) Vouch(user string) {
+	t := c.tracker
+	t.change(c, func() {
+		if c.isAnonymous() {
+			t.favour(c, vouched, sponsor{user: user})
+		}
+	})
+}
+
 // BeginRequest records the start of a request, and returns what to give EndRequest.
 func (c *Conn) BeginRequest(r *http.Request) (cost int64) {
 	if c.known.Load() {
@@ -100,8 +118,8 @@ func (c *Conn) BeginRequest(r *http.Request) (cost int64) {
 	}
 	t := c.tracker
 	t.change(c, func() {
-		if c.in == &t.idle {
-			t.setHeld(c, 0) // the guess gives way to the count
+		if c.in == &t.idle || c.in == &t.silent {
+			t.setHeld(c, c.unread) // the guess gives way to the count
 		} else if c.in != &t.busy {
 			return
 		}

@@ -1,7 +1,6 @@
 package listener
 
 import (
-	"cmp"
 	"container/list"
 	"net"
 	"net/netip"
@@ -10,49 +9,37 @@ import (
 	"time"
 )
 
-// What anonymous connections make the server hold, in bytes.
-const (
-	// allowanceEach, times the most anonymous connections, is their budget together.
-	allowanceEach = 22 << 10
-	leastBudget   = 32 << 20 // room for the largest headers that a config may allow
-	// parsedPerByte is the worst that net/http makes of a byte of headers: thousands of short ones.
-	parsedPerByte = 20
-	perRequest    = 16 << 10
-	perHeader     = 100
-)
-
-// familiarPerPeer is how many of one address's anonymous connections are spared. A quarter of all may be.
-const familiarPerPeer = 32
-
 // Limits bound a Tracker's connections.
 type Limits struct {
 	Connections int
 	Anonymous   int
+	// HeaderBytes is the most that a request's headers can be. More than that before a request starts is its body.
+	HeaderBytes int
 }
 
 // Tracker counts the connections of any number of listeners. A connection is anonymous until it carries a valid
-// session, unless it comes from a trusted proxy. At a limit the stalest anonymous connection makes room, so a flood
-// competes only with itself and with connections that are still being set up. A fast flood would outrun every
-// handshake, so a few connections from each familiar address go last.
+// session, unless it comes from a trusted proxy. At a limit an anonymous connection makes room: the stalest of those
+// at the most crowded stage, so that a flood competes mostly with itself. A few connections of each familiar address,
+// and of each user who is signing in, go last.
 type Tracker struct {
-	trusted  func(netip.Addr) bool
-	familiar func(netip.Addr) bool
-	evicted  atomic.Uint64
-	clock    atomic.Int64 // the time of the last Sweep, in Unix nanoseconds
+	trusted    func(netip.Addr) bool
+	hadSession func(netip.Addr) bool
+	evicted    atomic.Uint64
+	clock      atomic.Int64 // the time of the last Sweep, in Unix nanoseconds
 
-	mu         sync.Mutex
-	limits     Limits
-	known      list.List
-	idle, busy list.List // anonymous, without and with requests under way; the stalest first
-	held       int64     // by the anonymous together
-	heldSquare int64     // the sum of the squares of what each holds, in KiB
-	favoured   int
-	favouredAt map[netip.Addr]int
+	mu     sync.Mutex
+	limits Limits
+	known  list.List
+	// The stages of the anonymous, each with the stalest first: those that have sent nothing, and those without and
+	// with requests under way.
+	silent, idle, busy list.List
+	groups             [vouched + 1]group
+	sponsored          map[sponsor]int
 }
 
-// NewTracker returns a Tracker. A familiar address is one that has had a valid session. Call [Tracker.Sweep] regularly.
-func NewTracker(limits Limits, trusted, familiar func(netip.Addr) bool, now time.Time) *Tracker {
-	t := &Tracker{limits: limits, trusted: trusted, familiar: familiar, favouredAt: map[netip.Addr]int{}}
+// NewTracker returns a Tracker. Call [Tracker.Sweep] regularly.
+func NewTracker(limits Limits, trusted, hadSession func(netip.Addr) bool, now time.Time) *Tracker {
+	t := &Tracker{limits: limits, trusted: trusted, hadSession: hadSession, sponsored: map[sponsor]int{}}
 	t.clock.Store(now.UnixNano())
 	return t
 }
@@ -78,7 +65,7 @@ func (t *Tracker) Stats() Stats {
 	return Stats{t.anonymous() + t.known.Len(), t.anonymous(), t.evicted.Load()}
 }
 
-func (t *Tracker) anonymous() int { return t.idle.Len() + t.busy.Len() }
+func (t *Tracker) anonymous() int { return t.silent.Len() + t.idle.Len() + t.busy.Len() }
 
 // Listener returns a listener whose connections are [*Conn].
 func (t *Tracker) Listener(inner net.Listener) net.Listener { return trackedListener{inner, t} }
@@ -106,90 +93,22 @@ func (l trackedListener) Accept() (net.Conn, error) {
 }
 
 func (t *Tracker) admit(c *Conn) (admitted bool) {
-	familiar := !c.known.Load() && t.familiar(c.Peer)
+	isFamiliar := !c.known.Load() && t.hadSession(c.Peer)
 	t.change(c, func() {
 		if admitted = t.known.Len() < t.limits.Connections; !admitted {
 			return
 		}
 		if c.known.Load() {
 			c.moveTo(&t.known)
-		} else {
-			c.moveTo(&t.idle)
+			return
 		}
-		if c.favoured = familiar && t.favoured < t.limits.Anonymous/4 && t.favouredAt[c.Peer] < familiarPerPeer; c.favoured {
-			t.favoured++
-			t.favouredAt[c.Peer]++
+		c.moveTo(&t.silent)
+		t.groups[stranger].count(c, 1)
+		if isFamiliar {
+			t.favour(c, familiar, sponsor{address: c.Peer})
 		}
 	})
 	return admitted
-}
-
-// change applies an edit concerning c, then closes other anonymous connections until every limit holds.
-func (t *Tracker) change(c *Conn, edit func()) {
-	var victims []*Conn
-	t.mu.Lock()
-	edit()
-	for victim := t.victim(c); victim != nil; victim = t.victim(c) {
-		t.forget(victim)
-		victims = append(victims, victim)
-	}
-	t.mu.Unlock()
-	for _, victim := range victims {
-		t.evicted.Add(1)
-		_ = victim.Conn.Close()
-	}
-}
-
-func (t *Tracker) victim(spared *Conn) *Conn {
-	var least int64 // that a connection must hold to be worth closing
-	if t.anonymous() <= t.limits.Anonymous && t.anonymous()+t.known.Len() <= t.limits.Connections {
-		if t.held <= max(int64(t.limits.Anonymous)*allowanceEach, leastBudget) {
-			return nil
-		}
-		// Half the mean weighted by size: ordinary clients are spared when large ones fill the budget,
-		// and are not singled out when slightly smaller ones do.
-		least = t.heldSquare / (t.held >> 10) << 10 / 2
-	}
-	first, second := &t.idle, &t.busy
-	if t.idle.Len() < t.busy.Len()/3 {
-		// New connections start out idle, and need room even when slow requests fill the rest.
-		first, second = second, first
-	}
-	var lastResort *Conn
-	for _, candidates := range []*list.List{first, second} {
-		element := candidates.Front()
-		for range candidates.Len() {
-			c := element.Value.(*Conn)
-			switch element = element.Next(); {
-			case c == spared || c.held < least:
-			case !c.favoured:
-				return c
-			default:
-				lastResort = cmp.Or(lastResort, c)
-				candidates.MoveToBack(c.element) // or every search would pass it again
-			}
-		}
-	}
-	return lastResort
-}
-
-func (t *Tracker) setHeld(c *Conn, held int64) {
-	t.held += held - c.held
-	t.heldSquare += (held>>10)*(held>>10) - (c.held>>10)*(c.held>>10)
-	c.held = held
-}
-
-// forget stops counting a connection. It may be called twice.
-func (t *Tracker) forget(c *Conn) {
-	t.setHeld(c, 0)
-	c.moveTo(nil)
-	if c.favoured {
-		c.favoured = false
-		t.favoured--
-		if t.favouredAt[c.Peer]--; t.favouredAt[c.Peer] == 0 {
-			delete(t.favouredAt, c.Peer)
-		}
-	}
 }
 
 // Sweep closes the connections on which one write has been waiting for longer than stall.
@@ -207,7 +126,7 @@ func (t *Tracker) CloseAll() { t.closeIf(func(*Conn) bool { return true }) }
 func (t *Tracker) closeIf(doomed func(*Conn) bool) {
 	var victims []*Conn
 	t.mu.Lock()
-	for _, conns := range []*list.List{&t.known, &t.idle, &t.busy} {
+	for _, conns := range []*list.List{&t.known, &t.silent, &t.idle, &t.busy} {
 		for element := conns.Front(); element != nil; element = element.Next() {
 			if c := element.Value.(*Conn); doomed(c) {
 				victims = append(victims, c)

@@ -115,7 +115,7 @@ func (d *door) start() {
 	d.admin = manage.Actor{Site: s, Config: d.cfg, Name: "shell:test"}
 	sessions := session.NewManager(s, d.cfg)
 	log := hclog.New(&hclog.LoggerOptions{Output: &d.logged, Level: hclog.Trace})
-	service := signin.New(signin.Options{Site: s, Sessions: sessions, Log: log}, d.cfg, engine)
+	service := signin.New(signin.Options{Site: s, Sessions: sessions, Log: log, Vouch: func(*http.Request, string) {}}, d.cfg, engine)
 	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		r.URL.Scheme, r.URL.Host = "http", r.Host
 		host := config.CanonicalHost(r.Host)

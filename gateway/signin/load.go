@@ -17,14 +17,16 @@ import (
 const (
 	// imageMemory bounds the shares and rebuilt images held at once. The largest enrolment takes four fifths of it.
 	imageMemory = 160 << 20
-	maxWait     = 15 * time.Second
+	// slowUpload is how long an upload may take before it must give its memory up to a smaller one.
+	slowUpload = 3 * time.Second
+	maxWait    = 15 * time.Second
 	// sourceBuckets is how many limiters all sources share, so that their memory is fixed.
 	sourceBuckets = 1024
 )
 
 // load keeps sign-ins from taking the memory and the cores that the proxy needs.
 type load struct {
-	memory *semaphore.Weighted
+	memory *memory
 	cores  *semaphore.Weighted
 	// complaints limits what strangers can add to the logs, and lockouts what a locked key or invite can.
 	complaints, lockouts *rate.Limiter
@@ -37,7 +39,7 @@ type load struct {
 
 func newLoad() *load {
 	return &load{
-		memory:     semaphore.NewWeighted(imageMemory),
+		memory:     newMemory(imageMemory, slowUpload),
 		cores:      semaphore.NewWeighted(int64(min(max(runtime.GOMAXPROCS(0)/2, 1), 8))),
 		complaints: rate.NewLimiter(rate.Every(2*time.Second), 30),
 		lockouts:   rate.NewLimiter(rate.Every(2*time.Second), 30),
@@ -83,20 +85,6 @@ func (l *load) takeTurn(ctx context.Context, q queue) (release func(), err error
 			return nil, errBusy()
 		}
 	}
-}
-
-// takeMemory polls rather than queues, so that a large upload's wait does not hold up small ones.
-func (l *load) takeMemory(ctx context.Context, size int64) (release func(), err error) {
-	ctx, cancel := context.WithTimeout(ctx, maxWait)
-	defer cancel()
-	for !l.memory.TryAcquire(size) {
-		select {
-		case <-time.After(50 * time.Millisecond):
-		case <-ctx.Done():
-			return nil, errBusy()
-		}
-	}
-	return func() { l.memory.Release(size) }, nil
 }
 
 func (l *load) takeCore(ctx context.Context) (release func(), err error) {

@@ -3,6 +3,7 @@ package signin_test
 import (
 	"bytes"
 	"compress/zlib"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -32,6 +33,7 @@ func (v *device) stall(statement protocol.Statement, uploads []protocol.Upload) 
 	status := make(chan int, 1)
 	go func() {
 		defer close(status)
+		defer rest.Close()
 		if response, err := v.HTTP.Post(v.Origin+protocol.SubmitPath, "", io.MultiReader(bytes.NewReader(body[0]), rest)); err == nil {
 			response.Body.Close()
 			status <- response.StatusCode
@@ -54,6 +56,27 @@ func TestAnInvitesHolderCannotKeepItsUserWaiting(t *testing.T) {
 	check(t, v.signIn(policy.Password, 0))
 	if status := finish(); status != http.StatusForbidden {
 		t.Errorf("the wrong password got %d", status)
+	}
+}
+
+func TestSlowUploadsCannotKeepOthersOut(t *testing.T) {
+	d := newDoor(t, policy.Face|policy.Password)
+	v := d.enrolled("ada", policy.Face|policy.Password)
+	var finishes []func() int
+	// Six times half of an upload is set aside, so these leave no room for a face.
+	for i, half := range []int{6 << 20, 6 << 20, 6 << 20, 6 << 20, 8<<20/3 - 2000} {
+		hog := d.invite(fmt.Sprint("hog", i), manage.Invitation{})
+		face := protocol.Upload{Factor: "face", Parts: [][]byte{make([]byte, half/2), make([]byte, half/2)}}
+		uploads := append(hog.samples(policy.Password, 0), face, face)
+		finishes = append(finishes, hog.stall(protocol.Statement{Action: protocol.ActionEnroll, Invite: hog.invite}, uploads))
+	}
+	check(t, v.signIn(policy.Face|policy.Password, 0))
+	statuses := map[int]int{}
+	for _, finish := range finishes {
+		statuses[finish()]++
+	}
+	if statuses[http.StatusBadRequest] < len(finishes)-1 {
+		t.Errorf("only one upload needed to make room: %v", statuses)
 	}
 }
 

@@ -36,6 +36,8 @@ type Options struct {
 	Site     *site.Site
 	Sessions *session.Manager
 	Log      hclog.Logger
+	// Vouch hears of each request that a user's device or invite has signed, before its samples are read.
+	Vouch func(r *http.Request, user string)
 }
 
 // Service answers for the sign-in host. It expects the real client in each request's RemoteAddr.

@@ -57,6 +57,7 @@ func (s *submission) run() (any, error) {
 	if err := s.identify(); err != nil {
 		return nil, err
 	}
+	s.Vouch(s.r, s.claim.User.Name)
 	if s.Session != "" && s.Session != protocol.AsCookie && s.Session != protocol.AsToken {
 		return nil, protocol.Errorf(protocol.BadRequest, "session must be %q or %q", protocol.AsCookie, protocol.AsToken)
 	}
@@ -145,34 +146,45 @@ func orGone(err, gone error) error {
 func (s *submission) withSamples(work func(samples) error) error {
 	// Beside the images, there are the two shares of the one being rebuilt: as they came, unsealed and decoded.
 	const copies = 5
-	release, err := s.load.takeMemory(s.ctx, s.Size/2+copies*min(s.Size/2, shares.MaxFileBytes))
+	memory, err := s.load.memory.reserve(s.ctx, s.Size/2+copies*min(s.Size/2, shares.MaxFileBytes), func() { s.allowReading(-time.Hour) })
 	if err != nil {
 		return err
 	}
-	defer release()
-	s.allowReading(requestTimeout + time.Duration(s.Size/slowestUpload)*time.Second)
-	given := samples{}
-	for _, declared := range s.Samples {
-		parts, err := s.Read(declared, s.Site.SealKey)
-		if err != nil {
-			return err
-		}
-		f, sample := policy.Of(declared.Factor), factor.Sample{}
-		if !policy.Traits.Covers(f) {
-			sample.Text = string(parts[0])
-		} else if sample.Image, err = rebuild(parts); err != nil {
-			return protocol.Errorf(protocol.BadRequest, "the shares of the %s: %v", f, err)
-		}
-		given[f] = append(given[f], sample)
+	defer memory.release()
+	given, err := s.readSamples()
+	if !memory.arrived() {
+		return errBusy()
 	}
-	// Reaching the end lets the server notice a client that leaves, and lifts the deadline.
-	_, _ = io.CopyN(io.Discard, s.r.Body, 1)
+	if err != nil {
+		return err
+	}
 	releaseCore, err := s.load.takeCore(s.ctx)
 	if err != nil {
 		return err
 	}
 	defer releaseCore()
 	return work(given)
+}
+
+func (s *submission) readSamples() (samples, error) {
+	s.allowReading(requestTimeout + time.Duration(s.Size/slowestUpload)*time.Second)
+	given := samples{}
+	for _, declared := range s.Samples {
+		parts, err := s.Read(declared, s.Site.SealKey)
+		if err != nil {
+			return nil, err
+		}
+		f, sample := policy.Of(declared.Factor), factor.Sample{}
+		if !policy.Traits.Covers(f) {
+			sample.Text = string(parts[0])
+		} else if sample.Image, err = rebuild(parts); err != nil {
+			return nil, protocol.Errorf(protocol.BadRequest, "the shares of the %s: %v", f, err)
+		}
+		given[f] = append(given[f], sample)
+	}
+	// Reaching the end lets the server notice a client that leaves, and lifts the deadline.
+	_, _ = io.CopyN(io.Discard, s.r.Body, 1)
+	return given, nil
 }
 
 // rebuild refuses shares that are smaller than their image, since memory was set aside by their size.

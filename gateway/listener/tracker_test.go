@@ -1,138 +1,20 @@
 package listener
 
 import (
-	"bufio"
-	"bytes"
-	"errors"
+	"container/list"
 	"io"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"net/netip"
-	"os"
 	"slices"
 	"testing"
 	"time"
-
-	"github.com/hashicorp/go-hclog"
-	"github.com/pires/go-proxyproto"
 )
-
-func listen(t *testing.T) net.Listener {
-	t.Helper()
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { l.Close() })
-	return l
-}
-
-func dial(t *testing.T, l net.Listener, send string) net.Conn {
-	t.Helper()
-	conn, err := net.Dial("tcp", l.Addr().String())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { conn.Close() })
-	if _, err := io.WriteString(conn, send); err != nil {
-		t.Fatal(err)
-	}
-	return conn
-}
-
-func accept(t *testing.T, l net.Listener) net.Conn {
-	t.Helper()
-	conn, err := l.Accept()
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { conn.Close() })
-	return conn
-}
-
-func expect(t *testing.T, conn net.Conn, want string) {
-	t.Helper()
-	got := make([]byte, len(want))
-	if _, err := io.ReadFull(conn, got); err != nil || string(got) != want {
-		t.Fatalf("read %q, %v; want %q", got, err, want)
-	}
-}
-
-func closedByPeer(conn net.Conn, patience time.Duration) bool {
-	_ = conn.SetReadDeadline(time.Now().Add(patience))
-	_, err := io.Copy(io.Discard, conn)
-	return !errors.Is(err, os.ErrDeadlineExceeded)
-}
-
-func proxyListenerFor(t *testing.T, trusted bool, timeout time.Duration) net.Listener {
-	l := WithProxyProtocol(listen(t), ProxyOptions{func(netip.Addr) bool { return trusted }, timeout, hclog.NewNullLogger()})
-	t.Cleanup(func() { l.Close() })
-	return l
-}
-
-const version1 = "PROXY TCP4 192.0.2.7 192.0.2.1 5000 443\r\n"
-
-func TestProxyHeaders(t *testing.T) {
-	client, server := &net.TCPAddr{IP: net.ParseIP("2001:db8::7"), Port: 5000}, &net.TCPAddr{IP: net.ParseIP("2001:db8::1"), Port: 443}
-	long := proxyproto.HeaderProxyFromAddrs(2, client, server)
-	if err := long.SetTLVs([]proxyproto.TLV{{Type: proxyproto.PP2_TYPE_NOOP, Value: make([]byte, 1000)}}); err != nil {
-		t.Fatal(err)
-	}
-	version2, _ := long.Format()
-	local, _ := (&proxyproto.Header{Version: 2, Command: proxyproto.LOCAL}).Format()
-
-	l := proxyListenerFor(t, true, time.Minute)
-	dial(t, l, "") // a silent peer, first in the queue
-	for header, want := range map[string]string{
-		version1: "192.0.2.7", string(version2): "2001:db8::7", string(local): "127.0.0.1", "PROXY UNKNOWN\r\n": "127.0.0.1",
-	} {
-		sender := dial(t, l, header[:9])
-		time.Sleep(5 * time.Millisecond)
-		_, _ = io.WriteString(sender, header[9:]+"hello")
-		conn := accept(t, l)
-		if got := AddrOf(conn.RemoteAddr()).String(); got != want {
-			t.Errorf("%q gave %s", header, got)
-		}
-		expect(t, conn, "hello")
-	}
-}
-
-func TestProxyDeadlineCoversOnlyTheHeader(t *testing.T) {
-	l := proxyListenerFor(t, true, 300*time.Millisecond)
-	valid := dial(t, l, version1)
-	conn := accept(t, l)
-	if !closedByPeer(dial(t, l, ""), 10*time.Second) {
-		t.Fatal("a silent peer was kept")
-	}
-	_, _ = io.WriteString(valid, "later")
-	expect(t, conn, "later")
-}
-
-func TestProxyHeaderIsNeverGuessed(t *testing.T) {
-	if !closedByPeer(dial(t, proxyListenerFor(t, true, time.Minute), "GET / HTTP/1.1\r\nHost: a\r\n\r\n"), 10*time.Second) {
-		t.Error("a trusted peer got in without a header")
-	}
-	l := proxyListenerFor(t, false, time.Minute)
-	dial(t, l, version1)
-	conn := accept(t, l)
-	if !AddrOf(conn.RemoteAddr()).IsLoopback() {
-		t.Errorf("an untrusted peer became %s", conn.RemoteAddr())
-	}
-	expect(t, conn, version1)
-}
-
-func FuzzProxyHeader(f *testing.F) {
-	f.Add([]byte(version1))
-	f.Add(append(bytes.Clone(proxyproto.SIGV2), 0x21, 0x11, 0, 12, 1, 2, 3, 4, 5, 6, 7, 8, 0, 1, 0, 2))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		if header, err := readProxyHeader(bufio.NewReaderSize(bytes.NewReader(data), 256)); err == nil && header == nil {
-			t.Error("no header and no error")
-		}
-	})
-}
 
 func tracked(t *testing.T, limits Limits) (*Tracker, func() (client net.Conn, server *Conn)) {
 	never := func(netip.Addr) bool { return false }
+	limits.HeaderBytes = 64 << 10
 	tracker := NewTracker(limits, never, never, time.Now())
 	l := tracker.Listener(listen(t))
 	return tracker, func() (net.Conn, *Conn) { return dial(t, l, ""), accept(t, l).(*Conn) }
@@ -163,7 +45,7 @@ func TestFloodDisplacesOnlyAnonymousConnections(t *testing.T) {
 }
 
 func TestAFewConnectionsFromAFamiliarAddressOutlastAFlood(t *testing.T) {
-	const limit = 8 * familiarPerPeer
+	const limit = 8 * favouredPerSponsor
 	office := netip.MustParseAddr("192.0.2.1")
 	tracker := NewTracker(Limits{Connections: limit, Anonymous: limit}, nil, func(a netip.Addr) bool { return a.Is4() }, time.Now())
 	connect := func(n int, from func(i int) netip.Addr) (conns []*Conn) {
@@ -180,19 +62,106 @@ func TestAFewConnectionsFromAFamiliarAddressOutlastAFlood(t *testing.T) {
 			t.Errorf("%s: %d are open, want %d", what, got, want)
 		}
 	}
-	fromOffice := connect(2*familiarPerPeer, func(int) netip.Addr { return office })
+	fromOffice := connect(2*favouredPerSponsor, func(int) netip.Addr { return office })
 	fromHomes := connect(limit, func(i int) netip.Addr { return netip.AddrFrom4([4]byte{10, 0, 0, byte(i)}) })
 	connect(3*limit, func(int) netip.Addr { return netip.IPv6Loopback() })
-	expectOpen("from one address", fromOffice, familiarPerPeer)
+	expectOpen("from one address", fromOffice, favouredPerSponsor)
 	expectOpen("from all familiar addresses", slices.Concat(fromOffice, fromHomes), limit/4)
 
+	fromOffice[0].BeginRequest(new(http.Request))
 	tracker.change(nil, func() { tracker.setHeld(fromOffice[0], 2*leastBudget) })
 	expectOpen("one that fills the memory", fromOffice[:1], 0)
 	fromOffice[1].Trust()
-	if tracker.CloseAll(); tracker.favoured != 0 || len(tracker.favouredAt) != 0 {
-		t.Errorf("still counted: %d, %v", tracker.favoured, tracker.favouredAt)
+	if tracker.CloseAll(); tracker.groups != [3]group{} || len(tracker.sponsored) != 0 {
+		t.Errorf("still counted: %v, %v", tracker.groups, tracker.sponsored)
 	}
 }
+
+func TestSilentConnectionsDoNotOutrunAHandshake(t *testing.T) {
+	_, connect := tracked(t, Limits{Connections: 100, Anonymous: 8})
+	client, conn := connect()
+	_, _ = io.WriteString(client, "hello")
+	expect(t, conn, "hello")
+	for range 50 {
+		connect()
+	}
+	if closedByPeer(client, 10*time.Millisecond) {
+		t.Error("a connection that had spoken made room for silent ones")
+	}
+}
+
+// HTTP/2 reads a body before its handler has started.
+func TestAUsersUploadOutlastsSmallerStrangers(t *testing.T) {
+	_, connect := tracked(t, Limits{Connections: 1000, Anonymous: 200})
+	send := func(size int, user string) net.Conn {
+		client, conn := connect()
+		if user != "" {
+			conn.Vouch(user)
+		}
+		go client.Write(make([]byte, size)) //nolint:errcheck // the read below fails with it
+		if _, err := io.CopyN(io.Discard, conn, int64(size)); err != nil {
+			t.Fatal(err)
+		}
+		return client
+	}
+	ada, first := send(2<<20, "ada"), send(30<<10, "")
+	for range 100 {
+		send(30<<10, "")
+	}
+	if closedByPeer(ada, 10*time.Millisecond) || !closedByPeer(first, 10*time.Second) {
+		t.Error("the strangers should have made room for each other")
+	}
+}
+
+func TestLimitsHoldWhateverConnectionsDo(t *testing.T) {
+	limits := Limits{Connections: 300, Anonymous: 200, HeaderBytes: 64 << 10}
+	tracker := NewTracker(limits, nil, func(a netip.Addr) bool { return a.As4()[3] < 4 }, time.Now())
+	random := rand.New(rand.NewPCG(1, 2))
+	var conns []*Conn
+	buffer := make([]byte, 256<<10)
+	for range 20_000 {
+		action := random.IntN(40)
+		if action < 10 || len(conns) == 0 {
+			conns = append(conns, &Conn{Conn: endless{}, Peer: netip.AddrFrom4([4]byte{10, 0, 0, byte(random.IntN(8))}), tracker: tracker})
+			tracker.admit(conns[len(conns)-1])
+			continue
+		}
+		switch c := conns[len(conns)-1-random.IntN(min(len(conns), 400))]; {
+		case action < 25:
+			_, _ = c.Read(buffer[:1+random.IntN(len(buffer))])
+		case action < 30:
+			c.Vouch(string(rune('a' + random.IntN(3))))
+		case action < 33:
+			c.BeginRequest(new(http.Request))
+		case action < 36:
+			c.EndRequest(c.BeginRequest(new(http.Request)))
+		case action < 38:
+			c.Consumed(random.IntN(len(buffer)))
+		case action < 39 && tracker.known.Len() < 150:
+			c.Trust()
+		default:
+			c.Close()
+		}
+		var want [3]group
+		var held, largest int64
+		for _, stage := range []*list.List{&tracker.silent, &tracker.idle, &tracker.busy} {
+			for element := stage.Front(); element != nil; element = element.Next() {
+				c := element.Value.(*Conn)
+				want[c.standing].count(c, 1)
+				held, largest = held+c.held, max(largest, c.held)
+			}
+		}
+		// The connection that is acting is never closed for it.
+		if stats := tracker.Stats(); want != tracker.groups || stats.Open > limits.Connections || stats.Anonymous > limits.Anonymous || held > leastBudget+largest {
+			t.Fatalf("%+v hold %d; counted %+v, want %+v", stats, held, tracker.groups, want)
+		}
+	}
+}
+
+type endless struct{ net.Conn }
+
+func (endless) Read(p []byte) (int, error) { return len(p), nil }
+func (endless) Close() error               { return nil }
 
 func TestSlowRequestsLeaveRoomForNewConnections(t *testing.T) {
 	_, connect := tracked(t, Limits{Connections: 100, Anonymous: 16})
@@ -232,8 +201,8 @@ func TestUnfinishedHeadersAndStreamsAreBounded(t *testing.T) {
 		t.Errorf("%d connections hold 200 requests each", open)
 	}
 	tracker.CloseAll()
-	if tracker.held != 0 || tracker.heldSquare != 0 || tracker.Stats().Open != 0 {
-		t.Errorf("left over: %d bytes, %d squared", tracker.held, tracker.heldSquare)
+	if tracker.groups != [3]group{} || tracker.Stats().Open != 0 {
+		t.Errorf("left over: %+v", tracker.groups)
 	}
 }
 

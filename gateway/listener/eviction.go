@@ -1,0 +1,157 @@
+package listener
+
+import (
+	"container/list"
+	"net/netip"
+	"slices"
+)
+
+// What anonymous connections make the server hold, in bytes.
+const (
+	// allowanceEach, times the most anonymous connections, is their budget together.
+	allowanceEach = 22 << 10
+	leastBudget   = 32 << 20 // room for the largest headers that a config may allow
+	// parsedPerByte is the worst that net/http makes of a byte of headers: thousands of short ones.
+	parsedPerByte = 20
+	perRequest    = 16 << 10
+	perHeader     = 100
+)
+
+// standing is what speaks for an anonymous connection.
+type standing uint8
+
+const (
+	stranger standing = iota
+	familiar          // its address has had a session
+	vouched           // a user has signed a statement on it
+)
+
+// sponsor is the address or user to whom a connection owes its standing.
+type sponsor struct {
+	address netip.Addr
+	user    string
+}
+
+const favouredPerSponsor = 32
+
+// group is the anonymous connections of one standing.
+type group struct {
+	members    int
+	held       int64
+	heldSquare int64 // the sum of the squares of what each holds, in KiB
+}
+
+// count adds a connection, or with a sign of -1 takes it away.
+func (g *group) count(c *Conn, sign int64) {
+	g.members += int(sign)
+	g.held += sign * c.held
+	g.heldSquare += sign * (c.held >> 10) * (c.held >> 10)
+}
+
+// large is half the mean weighted by size: ordinary clients are spared when large ones fill the budget,
+// and are not singled out when slightly smaller ones do.
+func (g *group) large() int64 { return g.heldSquare / (g.held >> 10) << 10 / 2 }
+
+// favour raises c's standing, if its sponsor and that group have a place left.
+func (t *Tracker) favour(c *Conn, to standing, by sponsor) {
+	if c.standing < to && t.sponsored[by] < favouredPerSponsor && t.groups[to].members < t.limits.Anonymous/4 {
+		t.leaveGroup(c)
+		c.standing, c.sponsor = to, by
+		t.groups[to].count(c, 1)
+		t.sponsored[by]++
+	}
+}
+
+func (t *Tracker) leaveGroup(c *Conn) {
+	t.groups[c.standing].count(c, -1)
+	if c.standing != stranger {
+		if t.sponsored[c.sponsor]--; t.sponsored[c.sponsor] == 0 {
+			delete(t.sponsored, c.sponsor)
+		}
+	}
+}
+
+func (t *Tracker) setHeld(c *Conn, held int64) {
+	t.groups[c.standing].count(c, -1)
+	c.held = held
+	t.groups[c.standing].count(c, 1)
+}
+
+// forget stops counting a connection. It may be called twice.
+func (t *Tracker) forget(c *Conn) {
+	if c.isAnonymous() {
+		t.leaveGroup(c)
+	}
+	c.moveTo(nil)
+}
+
+// change applies an edit concerning c, then closes other anonymous connections until every limit holds.
+func (t *Tracker) change(c *Conn, edit func()) {
+	var victims []*Conn
+	t.mu.Lock()
+	edit()
+	for victim := t.victim(c); victim != nil; victim = t.victim(c) {
+		t.forget(victim)
+		victims = append(victims, victim)
+	}
+	t.mu.Unlock()
+	for _, victim := range victims {
+		t.evicted.Add(1)
+		_ = victim.Conn.Close()
+	}
+}
+
+// victim returns a connection to close, or nil if every limit holds. Places are taken from those of least standing.
+// Memory is taken from the large ones in the group that holds the most.
+func (t *Tracker) victim(spared *Conn) *Conn {
+	if t.anonymous() > t.limits.Anonymous || t.anonymous()+t.known.Len() > t.limits.Connections {
+		for lowest, g := range t.groups {
+			if g.members > 0 {
+				if c := t.stalest(standing(lowest), 0, spared); c != nil {
+					return c
+				}
+			}
+		}
+		return nil
+	}
+	var held int64
+	var heaviest standing
+	for i, g := range t.groups {
+		if held += g.held; g.held > t.groups[heaviest].held {
+			heaviest = standing(i)
+		}
+	}
+	if held <= max(int64(t.limits.Anonymous)*allowanceEach, leastBudget) {
+		return nil
+	}
+	return t.stalest(heaviest, t.groups[heaviest].large(), spared)
+}
+
+// stalest looks for a connection of a standing that holds at least so much, at the most crowded stage first.
+func (t *Tracker) stalest(of standing, least int64, spared *Conn) *Conn {
+	stages := []*list.List{&t.silent, &t.idle, &t.busy}
+	if least > 0 {
+		stages = stages[1:]
+	}
+	slices.SortStableFunc(stages, func(a, b *list.List) int { return t.crowding(b) - t.crowding(a) })
+	for _, stage := range stages {
+		element := stage.Front()
+		for range stage.Len() {
+			c := element.Value.(*Conn)
+			if element = element.Next(); c.standing > of {
+				stage.MoveToBack(c.element) // or every search would pass it again
+			} else if c.standing == of && c.held >= least && c != spared {
+				return c
+			}
+		}
+	}
+	return nil
+}
+
+// crowding gives requests under way three times the room of another stage, since closing one loses work.
+func (t *Tracker) crowding(stage *list.List) int {
+	if stage == &t.busy {
+		return stage.Len() / 3
+	}
+	return stage.Len()
+}

@@ -1,0 +1,88 @@
+package signin
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// memory is the budget for uploads. Each sets its whole size aside before it is read, so a few large and slow ones
+// could keep everyone out. When that happens, the largest is cut off.
+type memory struct {
+	patience time.Duration
+
+	mu       sync.Mutex
+	free     int64
+	arriving map[*reservation]bool
+	leaving  int // how many were cut off and have not yet given their memory back
+}
+
+type reservation struct {
+	budget    *memory
+	size      int64
+	since     time.Time
+	interrupt func()
+	cutOff    bool
+}
+
+func newMemory(size int64, patience time.Duration) *memory {
+	return &memory{free: size, patience: patience, arriving: map[*reservation]bool{}}
+}
+
+// reserve polls rather than queues, so that a large upload's wait does not hold up small ones.
+// interrupt must end the upload's reads, and is never called after arrived or release.
+func (m *memory) reserve(ctx context.Context, size int64, interrupt func()) (*reservation, error) {
+	ctx, cancel := context.WithTimeout(ctx, maxWait)
+	defer cancel()
+	r := &reservation{budget: m, size: size, interrupt: interrupt}
+	for !m.admit(r) {
+		select {
+		case <-time.After(50 * time.Millisecond):
+		case <-ctx.Done():
+			return nil, errBusy()
+		}
+	}
+	return r, nil
+}
+
+func (m *memory) admit(r *reservation) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if r.size <= m.free {
+		m.free -= r.size
+		m.arriving[r], r.since = true, time.Now()
+		return true
+	}
+	largest := r
+	for other := range m.arriving {
+		// Twice the size, so that uploads of a kind wait for each other and do not all start again and again.
+		if other.size > largest.size && other.size >= 2*r.size && time.Since(other.since) >= m.patience {
+			largest = other
+		}
+	}
+	if largest != r && m.leaving == 0 {
+		m.leaving++
+		largest.cutOff = true
+		largest.interrupt()
+	}
+	return false
+}
+
+// arrived ends the time in which the upload can be cut off, and reports whether it was spared.
+func (r *reservation) arrived() bool {
+	r.budget.mu.Lock()
+	defer r.budget.mu.Unlock()
+	delete(r.budget.arriving, r)
+	return !r.cutOff
+}
+
+func (r *reservation) release() {
+	m := r.budget
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.arriving, r)
+	m.free += r.size
+	if r.cutOff {
+		m.leaving--
+	}
+}
