@@ -87,7 +87,7 @@ func (c *contact) follow(f *flow.Flow, now flow.Time) {
 		c.answered = server.Packets > 0
 	case server.DataPackets > 0 && server.Flags&flow.RST == 0:
 		c.answered = true
-	case server.Flags&(flow.SYN|flow.FIN) == flow.SYN|flow.FIN && client.Flags&flow.ACK != 0:
+	case server.Flags&(flow.SYN|flow.FIN) == flow.SYN|flow.FIN:
 		c.answered = true // the capture kept only the connection's two ends
 	case c.firstFlags&(flow.SYN|flow.ACK) == flow.SYN:
 		// The sensor sees only this direction, and the client acts on answers that it has had.

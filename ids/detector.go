@@ -37,6 +37,7 @@ type Stats struct {
 	AlertsDropped int // verdicts that raised nothing, because too many alerts were open
 	Tracks        int // histories held now
 	TracksEvicted int
+	ClockSetBack  int // times, in a capture
 }
 
 // Detector turns traffic into alerts, in bounded memory. It is not safe for concurrent use.
@@ -67,6 +68,8 @@ const (
 	watchEvery = 250 * time.Millisecond
 	// Packets that are further out of order than this mean that the capture's clock was set back.
 	maxDisorder = 5 * time.Second
+	// Nothing is remembered through so long a silence. Counting no more of one keeps a few wild times from overflowing now.
+	maxSilence = 24 * time.Hour
 )
 
 // New returns a detector that has seen nothing.
@@ -110,9 +113,19 @@ func (d *Detector) advance(clock flow.Time) {
 		if !d.options.Gateway && d.now.Sub(now) > maxDisorder {
 			d.settleUntil(d.now.Add(2 * settleAfter))
 			d.skew = clock.Sub(d.now)
+			d.stats.ClockSetBack++
 		}
 		return
 	}
+	if d.options.Gateway || now.Sub(d.now) <= maxSilence {
+		d.advanceTo(now)
+		return
+	}
+	d.advanceTo(d.now.Add(maxSilence))
+	d.skew = clock.Sub(d.now)
+}
+
+func (d *Detector) advanceTo(now flow.Time) {
 	d.settleUntil(now)
 	// Nothing is lost in a silent capture: the silence is when slow attacks are looked at.
 	for catchUp := 0; len(d.watched) > 0 && d.now.Add(minPatience) < now && catchUp < 16; catchUp++ {

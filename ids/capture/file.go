@@ -148,7 +148,7 @@ func (r *pcapReader) read(frame *Frame) error {
 func (f *Frame) set(link LinkType, data []byte, info *gopacket.CaptureInfo) {
 	f.Link, f.Data, f.Length = link, data, max(info.Length, len(data))
 	// A frame with no time, or with one outside pcap's range, keeps that of the frame before.
-	if seconds := info.Timestamp.Unix(); 0 <= seconds && seconds < 1<<32 {
+	if seconds := info.Timestamp.Unix(); 0 <= seconds && seconds < 1<<32 && info.Timestamp.UnixNano() != 0 {
 		f.Time = flow.At(info.Timestamp)
 	}
 }

@@ -182,6 +182,14 @@ func TestEveryTimeResolution(t *testing.T) {
 	}
 }
 
+func TestAFrameWithoutATimeKeepsThatOfTheOneBefore(t *testing.T) {
+	all := frames("raw", MaxFrame, conversation(client, server))
+	all[3].Time = 0
+	if flows, _ := readFlows(t, Options{Stdin: bytes.NewReader(pcapFile(all))}, "-"); describe(flows) != wholeConversation {
+		t.Errorf("got %s", describe(flows))
+	}
+}
+
 func TestAFolderIsReadThroughItsLinks(t *testing.T) {
 	all, dir, elsewhere := frames("Ethernet", MaxFrame, conversation(client, server)), t.TempDir(), t.TempDir()
 	save(t, dir, "a.pcap", pcapFile(all[:3]))

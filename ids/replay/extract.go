@@ -12,42 +12,65 @@ import (
 	"github.com/sallyport-gateway/sallyport/ids/capture"
 )
 
-// episode is where and when an alert's packets are.
+// episode is where an alert's packets are. Frames' numbers mark what they can, since a capture's clock may go back.
 type episode struct {
-	subject     netip.Prefix // the source, or a distributed flood's target
-	distributed bool
-	from, to    flow.Time
+	distributed   bool
+	from          flow.Time // of the activity before the alert
+	raised, ended uint64
 }
 
-func episodeOf(a *ids.Alert, ended flow.Time) episode {
-	// A flow is judged a moment after its first packet.
-	from := a.Start.Add(-time.Second)
-	for _, f := range a.Flows {
-		if f.Start.Before(from) {
-			from = f.Start
+// episodes follows the alerts of the first reading.
+type episodes struct {
+	read      *capture.Stats
+	open      map[uint64]episode         // by the alert's ID
+	bySubject map[netip.Prefix][]episode // by source, or by a distributed flood's target
+}
+
+func newEpisodes(read *capture.Stats) *episodes {
+	return &episodes{read, map[uint64]episode{}, map[netip.Prefix][]episode{}}
+}
+
+func (es *episodes) note(a *ids.Alert) {
+	switch a.Phase {
+	case ids.Raised:
+		// A flow is judged a moment after its first packet.
+		from := flow.At(a.Start.Add(-time.Second))
+		for _, f := range a.Flows {
+			from = min(from, flow.At(f.Start))
+		}
+		es.open[a.ID] = episode{distributed: a.Distributed, from: from, raised: es.read.Frames}
+	case ids.Ended:
+		e, subject := es.open[a.ID], a.Source
+		if a.Distributed {
+			subject = flow.Source(a.Target)
+		}
+		e.ended = es.read.Frames
+		es.bySubject[subject] = append(es.bySubject[subject], e)
+		delete(es.open, a.ID)
+	}
+}
+
+// cover reports whether the n-th frame, with an address at one end, belongs to an alert.
+// It leaves out real clients' connections to the target of a distributed flood.
+func (es *episodes) cover(address netip.Addr, n uint64, t flow.Time, completed bool) bool {
+	for _, e := range es.bySubject[flow.Source(address)] {
+		if (e.from <= t || e.raised <= n) && n <= e.ended && (!e.distributed || !completed) {
+			return true
 		}
 	}
-	e := episode{a.Source, a.Distributed, flow.At(from), max(ended, flow.At(a.Time))}
-	if a.Distributed {
-		e.subject = flow.Source(a.Target)
-	}
-	return e
+	return false
 }
 
 // extract reads the captures again, since an alert comes only after its first packets.
-func (r *Replay) extract(ctx context.Context, w io.Writer, episodes []episode, filter Filter) (count uint64, err error) {
+func (r *Replay) extract(ctx context.Context, w io.Writer, episodes *episodes, filter Filter) (count uint64, err error) {
 	// A pcap file has one link type, so a mixture is saved as raw IP.
 	link := capture.LinkRaw
 	if len(r.reader.Links) == 1 {
 		link = r.reader.Links[0]
 	}
 	out := capture.NewWriter(w, link)
-	if len(episodes) == 0 {
+	if len(episodes.bySubject) == 0 {
 		return 0, out.Flush()
-	}
-	bySubject := map[netip.Prefix][]episode{}
-	for _, e := range episodes {
-		bySubject[e.subject] = append(bySubject[e.subject], e)
 	}
 	reader := r.reader.Again()
 	defer reader.Close()
@@ -69,7 +92,7 @@ func (r *Replay) extract(ctx context.Context, w io.Writer, episodes []episode, f
 			f, _ := table.Add(p)
 			completed = f.Completed
 		}
-		if !during(bySubject[flow.Source(p.Src)], p.Time, completed) && !during(bySubject[flow.Source(p.Dst)], p.Time, completed) {
+		if n := reader.Stats.Frames; !episodes.cover(p.Src, n, p.Time, completed) && !episodes.cover(p.Dst, n, p.Time, completed) {
 			continue
 		}
 		if frame.Link != link {
@@ -81,14 +104,4 @@ func (r *Replay) extract(ctx context.Context, w io.Writer, episodes []episode, f
 		count++
 	}
 	return count, out.Flush()
-}
-
-// during leaves out real clients' connections to the target of a distributed flood.
-func during(episodes []episode, t flow.Time, completed bool) bool {
-	for _, e := range episodes {
-		if e.from <= t && t <= e.to && (!e.distributed || !completed) {
-			return true
-		}
-	}
-	return false
 }

@@ -63,7 +63,10 @@ func (r *Replay) Close() { r.reader.Close() }
 // the summary names them. If ctx ends, what was read by then is written out, and the summary says so.
 func (r *Replay) Run(ctx context.Context, model *ids.Model, out Outputs) (*Summary, error) {
 	s := &Summary{Files: len(r.reader.Files), Ignored: r.reader.Ignored, Alerts: []ids.Alert{}, Problems: []string{}, Skipped: map[string]uint64{}}
-	p := &pass{summary: s, open: map[uint64]int{}, extracting: out.Extract != nil}
+	p := &pass{summary: s, open: map[uint64]int{}}
+	if out.Extract != nil {
+		p.episodes = newEpisodes(&r.reader.Stats)
+	}
 	if out.EVE != nil {
 		p.eve = output.NewEVE(out.EVE)
 	}
@@ -140,10 +143,8 @@ type pass struct {
 	activity    *activity
 	packets     uint64
 	first, last flow.Time
-	now         flow.Time
 	open        map[uint64]int // the place in summary.Alerts of each that has not ended
-	extracting  bool
-	episodes    []episode
+	episodes    *episodes
 	alerted     bool // since the last flush
 }
 
@@ -151,7 +152,7 @@ func (p *pass) packet(packet *flow.Packet) {
 	if p.packets++; p.packets == 1 {
 		p.first = packet.Time
 	}
-	p.first, p.last, p.now = min(p.first, packet.Time), max(p.last, packet.Time), packet.Time
+	p.first, p.last = min(p.first, packet.Time), max(p.last, packet.Time)
 	if p.kdd != nil {
 		p.kdd.Packet(packet)
 	}
@@ -182,9 +183,9 @@ func (p *pass) alert(a ids.Alert) {
 	}
 	if a.Phase == ids.Ended {
 		delete(p.open, a.ID)
-		if p.extracting {
-			p.episodes = append(p.episodes, episodeOf(&a, p.now))
-		}
+	}
+	if p.episodes != nil {
+		p.episodes.note(&a)
 	}
 }
 
@@ -206,7 +207,7 @@ func (p *pass) finish(reader *capture.Reader, stats ids.Stats) {
 	s := p.summary
 	s.Packets, s.Flows, s.FlowsEvicted = reader.Stats.Frames, stats.Table.Flows, stats.Table.Evicted
 	s.SourcesEvicted, s.AlertCount, s.AlertsDropped = stats.TracksEvicted, stats.Alerts, stats.AlertsDropped
-	s.NotLookedFor = notLookedFor
+	s.ClockSetBack, s.NotLookedFor = stats.ClockSetBack, notLookedFor
 	if p.packets > 0 {
 		s.Start, s.End = p.first.UTC(), p.last.UTC()
 	}

@@ -100,6 +100,16 @@ func TestAnExtractOfMixedLinkTypesIsRawIP(t *testing.T) {
 	}
 }
 
+func TestAClockSetBackIsToldOfAndCostsTheExtractNothing(t *testing.T) {
+	input := piped(slices.Concat(scanCapture(capture.LinkRaw, "", epoch), scanCapture(capture.LinkRaw, "", epoch.Add(-time.Hour))))
+	input.Twice = true
+	s := run(t, input, Outputs{Extract: io.Discard})
+	var text strings.Builder
+	if _ = s.WriteText(&text); s.Extracted != 800 || !strings.Contains(text.String(), "went back 1 time") {
+		t.Error(&text)
+	}
+}
+
 func TestFilters(t *testing.T) {
 	for _, c := range []struct {
 		from, to, host string

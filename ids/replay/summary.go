@@ -25,8 +25,9 @@ type Summary struct {
 	Problems    []string `json:"problems"`
 	Interrupted bool     `json:"interrupted,omitempty"`
 
-	Start time.Time `json:"start,omitzero"`
-	End   time.Time `json:"end,omitzero"`
+	Start        time.Time `json:"start,omitzero"`
+	End          time.Time `json:"end,omitzero"`
+	ClockSetBack int       `json:"clock_set_back,omitempty"` // times that a packet was over 5 s older than one before it
 
 	Packets        uint64            `json:"packets"` // read
 	Skipped        map[string]uint64 `json:"skipped"` // of those, by cause
@@ -58,6 +59,9 @@ func (s *Summary) facts() []fact {
 	if !s.Start.IsZero() {
 		facts = append(facts, fact{"Time", fmt.Sprintf("%s to %s UTC (%s)",
 			s.Start.Format(time.DateTime), s.End.Format(time.DateTime), s.End.Sub(s.Start).Round(time.Millisecond))})
+	}
+	if s.ClockSetBack > 0 {
+		facts = append(facts, fact{"Clock", "went back " + plural(s.ClockSetBack, "time") + ", which can hide attacks; sort the packets, as with reordercap"})
 	}
 
 	var skipped uint64
