@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"net/http"
@@ -43,10 +42,10 @@ type job struct {
 // scaleSite is one of the two sites, with its people.
 type scaleSite struct {
 	*siteLab
-	bans    int
-	user    *worker
-	member  member
-	printed string // by the last command
+	routes, bans int
+	user         *worker
+	member       member
+	printed      string // by the last command
 }
 
 func benchScale(ctx context.Context, s *session) error {
@@ -57,7 +56,7 @@ func benchScale(ctx context.Context, s *session) error {
 			return err
 		}
 		defer lab.close()
-		at := &scaleSite{siteLab: lab}
+		at := &scaleSite{siteLab: lab, routes: routes}
 		if routes == largeRoutes {
 			at.bans, err = largeBans, at.crowd(ctx)
 		}
@@ -72,7 +71,11 @@ func benchScale(ctx context.Context, s *session) error {
 
 	table := tabwriter.NewWriter(s.out, 0, 0, 3, ' ', 0)
 	defer table.Flush()
-	fmt.Fprint(table, "A new site, and a large one; medians\n\tnew: ms\tCPU ms\tpeak MB\tlarge: ms\tCPU ms\tpeak MB\n")
+	database := "SQLite"
+	if *sitePostgres != "" {
+		database = "PostgreSQL, whose own CPU time is not counted"
+	}
+	fmt.Fprint(table, "A new site and a large one, on "+database+"; medians\n\tnew: ms\tCPU ms\tpeak MB\tlarge: ms\tCPU ms\tpeak MB\n")
 	for _, job := range slices.Concat(servedJobs(), commandJobs()) {
 		costs := make([][]cost, len(sites))
 		for round, start := 0, time.Now(); round < s.rounds && time.Since(start) < 5*s.turn; round++ {
@@ -111,15 +114,11 @@ func medianCost(costs []cost) string {
 
 // crowd fills the site. Its users have keys, for a rotation to reseal, but no samples: those would be 100 GB.
 func (at *scaleSite) crowd(ctx context.Context) error {
-	db, err := sql.Open("sqlite", filepath.Join(at.admin.Config.StateDir, store.FileName)+"?_pragma=cache_size(-200000)")
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(storetest.Crowd(db), db.Close()); err != nil {
+	if err := storetest.Crowd(at.databaseURL, filepath.Join(at.admin.Config.StateDir, store.FileName)); err != nil {
 		return err
 	}
 	site := at.admin.Site
-	err = site.Store.Write(ctx, func(tx *store.Tx) (err error) {
+	err := site.Store.Write(ctx, func(tx *store.Tx) (err error) {
 		for i := 1; i <= storetest.CrowdUsers && err == nil; i++ {
 			_, err = site.Vault.NewUserKey(tx, fmt.Sprint("user", i))
 		}
@@ -147,11 +146,17 @@ func (at *scaleSite) prepare(ctx context.Context) error {
 			}
 		}
 	}
-	original, err := os.ReadFile(at.path("config.hcl"))
-	for round := 0; round < at.service.rounds && err == nil; round++ {
-		err = os.WriteFile(at.path(fmt.Sprintf("restored%d.hcl", round)), fmt.Appendf(original, `state_dir = "restored%d"`, round), 0o600)
+	for round := range at.service.rounds {
+		database, err := at.newDatabase()
+		if err != nil {
+			return err
+		}
+		text := fmt.Appendf(at.configText(at.routes, database), `state_dir = "restored%d"`, round)
+		if err := os.WriteFile(at.path(fmt.Sprintf("restored%d.hcl", round)), text, 0o600); err != nil {
+			return err
+		}
 	}
-	return errors.Join(err, os.WriteFile(at.path("passphrase"), []byte("a passphrase for the benchmark\n"), 0o600))
+	return os.WriteFile(at.path("passphrase"), []byte("a passphrase for the benchmark\n"), 0o600)
 }
 
 func servedJobs() []job {

@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"flag"
 	"fmt"
 	"net"
 	"net/http"
@@ -22,6 +23,7 @@ import (
 	"github.com/sallyport-gateway/sallyport/gateway/manage"
 	"github.com/sallyport-gateway/sallyport/gateway/site"
 	"github.com/sallyport-gateway/sallyport/internal/config"
+	"github.com/sallyport-gateway/sallyport/internal/store/storetest"
 )
 
 const (
@@ -50,6 +52,8 @@ route "app" {
 `
 )
 
+var sitePostgres = flag.String("postgres", "", "the `URL` of a PostgreSQL server, on which scale, flood and soak make and drop their databases (default: SQLite)")
+
 // siteLab is a site with default limits, served by the real binary over TLS. Its clients each have an address in
 // 127.0.0.0/8, so that the first door tells them apart.
 type siteLab struct {
@@ -57,6 +61,8 @@ type siteLab struct {
 	binary, dir     string
 	mode            string // of the first door
 	port, adminPort string
+	databaseURL     string // empty for SQLite
+	drops           []func() error
 	admin           manage.Actor
 	trust           *tls.Config
 	server          *exec.Cmd // nil while it is stopped
@@ -88,7 +94,10 @@ func (s *session) newSiteLab(ctx context.Context, mode string, routes int) (lab 
 	return lab, nil
 }
 
-func (lab *siteLab) open(ctx context.Context, routes int) error {
+func (lab *siteLab) open(ctx context.Context, routes int) (err error) {
+	if lab.databaseURL, err = lab.newDatabase(); err != nil {
+		return err
+	}
 	if err := lab.writeConfig(routes); err != nil {
 		return err
 	}
@@ -111,12 +120,31 @@ func (lab *siteLab) open(ctx context.Context, routes int) error {
 
 func (lab *siteLab) path(name string) string { return filepath.Join(lab.dir, name) }
 
+// newDatabase returns the URL of an empty database, which close drops, or nothing for SQLite.
+func (lab *siteLab) newDatabase() (string, error) {
+	if *sitePostgres == "" {
+		return "", nil
+	}
+	address, drop, err := storetest.NewDatabase(*sitePostgres)
+	if err == nil {
+		lab.drops = append(lab.drops, drop)
+	}
+	return address, err
+}
+
 func (lab *siteLab) writeConfig(routes int) error {
+	return os.WriteFile(lab.path("config.hcl"), lab.configText(routes, lab.databaseURL), 0o600)
+}
+
+func (lab *siteLab) configText(routes int, databaseURL string) []byte {
 	text := fmt.Appendf(nil, siteConfig, lab.port, lab.adminPort, lab.mode, *proxyCapture, lab.service.upstream)
 	for i := 1; i < routes; i++ {
 		text = fmt.Appendf(text, extraRoute, i, lab.service.upstream)
 	}
-	return os.WriteFile(lab.path("config.hcl"), text, 0o600)
+	if databaseURL != "" {
+		text = fmt.Appendf(text, "database_url = %q\n", databaseURL)
+	}
+	return text
 }
 
 // command is the binary, run in the site's folder, which is also its home.
@@ -166,6 +194,11 @@ func (lab *siteLab) close() {
 	lab.service.close()
 	if lab.admin.Site != nil {
 		_ = lab.admin.Site.Close()
+	}
+	for _, drop := range lab.drops {
+		if err := drop(); err != nil {
+			fmt.Fprintln(os.Stderr, "bench: a database is left:", err)
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package storetest
 
 import (
 	"database/sql"
+	"errors"
 	"fmt"
 	"time"
 )
@@ -11,7 +12,17 @@ const CrowdUsers = 100_000
 
 // Crowd makes a site very large: a device, a session and an alert for each user, and ten times as many bans, from
 // 10.0.0.1 up, and audit entries. It writes directly, since a transaction for each row would take hours.
-func Crowd(db *sql.DB) error {
+// It takes a PostgreSQL database's URL or, if that is empty, SQLite's file.
+func Crowd(databaseURL, file string) (err error) {
+	driver, source := "pgx", databaseURL
+	if databaseURL == "" {
+		driver, source = "sqlite", file+"?_pragma=cache_size(-200000)"
+	}
+	db, err := sql.Open(driver, source)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, db.Close()) }()
 	now := time.Now().UnixMilli()
 	const address = `'10.' || (i / 65536) || '.' || (i / 256 % 256) || '.' || (i % 256)`
 	evidence := fmt.Sprintf("'%0300d'", 0)
@@ -33,5 +44,8 @@ func Crowd(db *sql.DB) error {
 			return fmt.Errorf("filling %s: %w", table.name, err)
 		}
 	}
-	return nil
+	if databaseURL != "" {
+		_, err = db.Exec(`VACUUM ANALYZE`) // as autovacuum would have by then
+	}
+	return err
 }

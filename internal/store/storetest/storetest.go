@@ -4,6 +4,7 @@ package storetest
 import (
 	"crypto/rand"
 	"database/sql"
+	"errors"
 	"net/url"
 	"strings"
 	"testing"
@@ -13,30 +14,38 @@ import (
 	"github.com/sallyport-gateway/sallyport/internal/testenv"
 )
 
+// NewDatabase makes a database on a PostgreSQL server, and returns its URL.
+func NewDatabase(server string) (databaseURL string, drop func() error, err error) {
+	address, err := url.Parse(server)
+	if err != nil {
+		return "", nil, err
+	}
+	run := func(statement string) error {
+		db, err := sql.Open("pgx", server)
+		if err != nil {
+			return err
+		}
+		_, err = db.Exec(statement)
+		return errors.Join(err, db.Close())
+	}
+	name := "test_" + strings.ToLower(rand.Text())
+	address.Path = name
+	return address.String(), func() error { return run(`DROP DATABASE ` + name + ` WITH (FORCE)`) }, run(`CREATE DATABASE ` + name)
+}
+
 // PostgresURL makes a database that is dropped when the test ends.
 func PostgresURL(tb testing.TB) string {
 	tb.Helper()
-	server := testenv.Postgres(tb)
-	db, err := sql.Open("pgx", server)
+	address, drop, err := NewDatabase(testenv.Postgres(tb))
 	if err != nil {
-		tb.Fatal(err)
-	}
-	name := "test_" + strings.ToLower(rand.Text())
-	if _, err := db.Exec(`CREATE DATABASE ` + name); err != nil {
 		tb.Fatal(err)
 	}
 	tb.Cleanup(func() {
-		if _, err := db.Exec(`DROP DATABASE ` + name + ` WITH (FORCE)`); err != nil {
+		if err := drop(); err != nil {
 			tb.Error(err)
 		}
-		db.Close()
 	})
-	address, err := url.Parse(server)
-	if err != nil {
-		tb.Fatal(err)
-	}
-	address.Path = name
-	return address.String()
+	return address
 }
 
 // OnBoth runs a test on SQLite, for which the URL is empty, and on PostgreSQL.
