@@ -5,14 +5,18 @@ import (
 	"fmt"
 	"math"
 	"net/netip"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/sallyport-gateway/sallyport/gateway/gatewaytest"
+	"github.com/sallyport-gateway/sallyport/gateway/manage"
 	"github.com/sallyport-gateway/sallyport/ids"
 	"github.com/sallyport-gateway/sallyport/internal/browsertest"
 	"github.com/sallyport-gateway/sallyport/internal/config"
 	"github.com/sallyport-gateway/sallyport/internal/store"
+	"github.com/sallyport-gateway/sallyport/internal/synth/people"
 )
 
 // furnish gives a site more than a page of users, and an hour of history.
@@ -55,4 +59,29 @@ func TestConsoleInABrowser(t *testing.T) {
 		}),
 		"visit": func(args ...string) (any, error) { return r.visit(args[0], args[1:]...).status, nil },
 	})
+}
+
+func TestAnOldSessionSignsInAgainAndKeepsItsForm(t *testing.T) {
+	browser := browsertest.Find(t)
+	t.Parallel()
+	const mix = `["fingerprint", "password"]`
+	r := start(t, strings.NewReplacer("admin {", "admin {\nrequire = "+mix, `["password"]`, mix).Replace(configText(t, "", "")))
+	shell := manage.Actor{Site: r.Site(), Config: r.Config(), Name: "shell:test"}
+	invited := must(shell.Invite(t.Context(), "ada", manage.Invitation{Details: manage.Details{Groups: &root.Groups}}))
+	browser.Run("testdata/confirm.js", browsertest.Functions{
+		"port": browsertest.Value(r.Addr("main").Port), "invite": browsertest.Value(invited.Link),
+		"scan": func(args ...string) (any, error) {
+			return people.Person(must(strconv.Atoi(args[0]))).Save(t.TempDir(), args[1], must(strconv.Atoi(args[2])))
+		},
+		"age": func(...string) (any, error) {
+			r.age("ada", time.Hour)
+			return nil, nil
+		},
+	})
+	if bob := must(shell.Profile(t.Context(), "bob")); bob.Email != "bob@app.test" || len(bob.Invites) != 1 {
+		t.Errorf("got %+v", bob)
+	}
+	if _, err := shell.Profile(t.Context(), "eve"); !errors.Is(err, store.ErrNotFound) {
+		t.Errorf("the cancelled invite gave %v", err)
+	}
 }

@@ -2,18 +2,32 @@ package admin
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
 
 	"github.com/sallyport-gateway/sallyport/gateway/manage"
+	"github.com/sallyport-gateway/sallyport/gateway/protocol"
+	"github.com/sallyport-gateway/sallyport/gateway/session"
+	"github.com/sallyport-gateway/sallyport/internal/store"
 )
 
 const maxSeconds = 100 * 365 * 24 * 60 * 60
 
+// closings only shut things, so that any admin's session may answer an attack at once.
+func closings() map[string]endpoint {
+	return map[string]endpoint{
+		"ban":                   taking((*call).ban),
+		"service/revoke":        on(func(c *call, t target) error { return c.RevokeService(c.ctx, t.Name) }),
+		"user/sign-out":         on(func(c *call, t target) error { return c.SignOut(c.ctx, t.Name, t.ID) }),
+		"user/withdraw-invites": on(func(c *call, t target) error { return c.WithdrawInvites(c.ctx, t.Name) }),
+	}
+}
+
+// changes give access, or destroy what only its owner can make again. They need a fresh session.
 func changes() map[string]endpoint {
 	return map[string]endpoint{
-		"ban":         taking((*call).ban),
 		"unban":       taking((*call).unban),
 		"user/invite": taking((*call).invite),
 		"user/set":    taking((*call).setUser),
@@ -24,12 +38,26 @@ func changes() map[string]endpoint {
 			}
 			return withToken(c.RotateService(c.ctx, t.Name))
 		}),
-		"service/revoke":        on(func(c *call, t target) error { return c.RevokeService(c.ctx, t.Name) }),
-		"user/unlock":           on(func(c *call, t target) error { return c.Unlock(c.ctx, t.Name) }),
-		"user/revoke":           on(func(c *call, t target) error { return c.Revoke(c.ctx, t.Name, t.ID) }),
-		"user/sign-out":         on(func(c *call, t target) error { return c.SignOut(c.ctx, t.Name, t.ID) }),
-		"user/withdraw-invites": on(func(c *call, t target) error { return c.WithdrawInvites(c.ctx, t.Name) }),
-		"user/remove":           on(func(c *call, t target) error { return c.RemoveUser(c.ctx, t.Name) }),
+		"user/unlock": on(func(c *call, t target) error { return c.Unlock(c.ctx, t.Name) }),
+		"user/revoke": on(func(c *call, t target) error { return c.Revoke(c.ctx, t.Name, t.ID) }),
+		"user/remove": on((*call).removeUser),
+	}
+}
+
+// checkFresh does not answer 401 or 403, which the first door counts as guesses.
+func (c *call) checkFresh() error {
+	if c.session.Fresh(c.Site.Store.Now()) {
+		return nil
+	}
+	return &problem{http.StatusConflict, protocol.NotFresh, fmt.Sprintf("this change needs a sign-in from the last %.0f minutes", session.Freshness.Minutes())}
+}
+
+func whenFresh(change endpoint) endpoint {
+	return func(c *call) (any, error) {
+		if err := c.checkFresh(); err != nil {
+			return nil, err
+		}
+		return change(c)
 	}
 }
 
@@ -70,6 +98,16 @@ func (c *call) ban(request banRequest) (any, error) {
 	length, lengthErr := duration(request.Seconds)
 	if err := cmp.Or(sourceErr, lengthErr); err != nil {
 		return nil, err
+	}
+	if stale := c.checkFresh(); stale != nil {
+		// A new ban replaces the old one, so a short one would lift it.
+		old, err := c.read().Ban(source)
+		if err == nil && old.Active(c.Site.Store.Now()) {
+			return nil, stale
+		}
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return nil, err
+		}
 	}
 	spared := c.Config.IDS.Allow.Contains(c.client) || c.Config.TrustedProxies.Contains(c.client)
 	if source.Contains(c.client) && !spared && !request.IncludingMe {
@@ -119,6 +157,15 @@ func (c *call) setUser(request struct {
 		return nil, err
 	}
 	return struct{}{}, c.SetUser(c.ctx, request.Name, manage.Details(request.details))
+}
+
+func (c *call) removeUser(t target) error {
+	err := c.RemoveUser(c.ctx, t.Name)
+	if errors.Is(err, store.ErrPurgeDelayed) {
+		c.service.Log.Warn("cannot purge a removed user yet", "error", err)
+		return nil
+	}
+	return err
 }
 
 func (c *call) addService(request struct {

@@ -65,8 +65,11 @@ func (s *Service) newConsole() http.Handler {
 	for name, read := range reads() {
 		paths.Handle("GET /api/"+name, s.serve(s.inTurn(read)))
 	}
+	for name, closing := range closings() {
+		paths.Handle("POST /api/"+name, s.serve(closing))
+	}
 	for name, change := range changes() {
-		paths.Handle("POST /api/"+name, s.serve(change))
+		paths.Handle("POST /api/"+name, s.serve(whenFresh(change)))
 	}
 	files := webui.Files{FS: pages, Dir: "pages"}
 	paths.Handle("GET /", files)

@@ -3,12 +3,14 @@ package admin_test
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/cookiejar"
 	"net/netip"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/sallyport-gateway/sallyport/gateway/client"
 	"github.com/sallyport-gateway/sallyport/gateway/manage"
@@ -179,4 +181,55 @@ func TestSearchForAnAddressFindsTheRangesThatHoldIt(t *testing.T) {
 			t.Errorf("%s finds %v, want %v", search, got, want)
 		}
 	}
+}
+
+func TestAnOldSessionOnlyReadsAndCloses(t *testing.T) {
+	t.Parallel()
+	storetest.OnBoth(t, func(t *testing.T, url string) {
+		r := start(t, configText(t, database(url), ""))
+		r.bearer(store.User{Name: "bob"})
+		r.api("service/add", `{"name": "ci", "routes": ["app"]}`).expect(200)
+		r.api("ban", `{"source": "192.0.2.1"}`).expect(200)
+		before := r.api("audit", "").text
+		r.age(root.Name, 5*time.Minute)
+		changes := [][2]string{
+			{"user/invite", `{"name": "eve", "groups": ["admin"]}`},
+			{"user/set", `{"name": "bob", "groups": ["admin"]}`},
+			{"user/unlock", `{"name": "bob"}`},
+			{"user/invite", `{"name": "bob", "reset": true}`},
+			{"user/revoke", `{"name": "bob"}`},
+			{"user/remove", `{"name": "eve"}`},
+			{"service/add", `{"name": "cd", "routes": ["app"]}`},
+			{"service/rotate", `{"name": "ci"}`},
+			{"ban", `{"source": "192.0.2.1", "seconds": 60}`}, // would cut the ban short
+			{"unban", `{"source": "192.0.2.1"}`},
+		}
+		for _, c := range changes {
+			r.api(c[0], c[1]).expect(409, "not_fresh")
+		}
+		if after := r.api("audit", "").expect(200).text; after != before {
+			t.Errorf("the audit log became %s", after)
+		}
+		r.api("ban", `{"source": "192.0.2.2"}`).expect(200)
+		r.api("user/sign-out", `{"name": "bob"}`).expect(200)
+		r.api("user/withdraw-invites", `{"name": "bob"}`).expect(200)
+		r.age(root.Name, 4*time.Minute)
+		for _, c := range changes {
+			r.api(c[0], c[1]).expect(200)
+		}
+		r.age(root.Name, time.Hour)
+		r.api("service/revoke", `{"name": "ci"}`).expect(200)
+	})
+}
+
+func TestARemovalDuringABackupIsReportedAsDone(t *testing.T) {
+	t.Parallel()
+	r := start(t, configText(t, "", ""))
+	r.bearer(store.User{Name: "bob"})
+	check(r.Site().Store.Dump(t.Context(), io.Discard, func(moment store.Reader) error {
+		_, err := moment.User("bob")
+		r.api("user/remove", `{"name": "bob"}`).expect(200)
+		return err
+	}))
+	r.api("user?name=bob", "").expect(404)
 }

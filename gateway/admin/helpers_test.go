@@ -103,6 +103,17 @@ func (r *rig) write(change func(*store.Tx) error) {
 	check(r.Site().Store.Write(r.tb.Context(), change))
 }
 
+// age makes it seem that a user's sessions last proved everything so long ago.
+func (r *rig) age(user string, ago time.Duration) {
+	r.write(func(tx *store.Tx) error {
+		for _, session := range must(tx.SessionsOf(user, time.Hour)) {
+			session.FreshAt = tx.Now().Add(-ago)
+			check(tx.UpdateSession(session))
+		}
+		return nil
+	})
+}
+
 type reply struct {
 	tb     testing.TB
 	status int

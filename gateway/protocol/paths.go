@@ -31,7 +31,7 @@ const (
 
 // Paths on every route's host.
 const (
-	// StartPath sends a browser to sign in. It takes RouteParam and ReturnParam.
+	// StartPath sends a browser to sign in. It takes RouteParam, ReturnParam and FreshParam.
 	StartPath = config.ReservedPrefix + "start"
 	// CallbackPath trades a single-use code for that host's cookie.
 	CallbackPath = config.ReservedPrefix + "callback"
@@ -45,6 +45,8 @@ const (
 	ReturnParam  = "rd"
 	BrowserParam = "browser"
 	CodeParam    = "code"
+	// FreshParam has the person prove all that they have enrolled, unless their session is fresh.
+	FreshParam = "fresh"
 )
 
 // TokenHeader carries a token when the service needs Authorization for itself.

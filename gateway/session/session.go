@@ -50,6 +50,12 @@ type life struct {
 	tokens    []tokenHash  // guarded by Manager.mu
 }
 
+// Freshness is how long after proving everything a session may change an account.
+const Freshness = 5 * time.Minute
+
+// Fresh reports whether the person proved all that they have enrolled within [Freshness].
+func (s *Session) Fresh(now time.Time) bool { return now.Sub(s.FreshAt) < Freshness }
+
 // IsService reports whether this is a machine's token.
 func (s *Session) IsService() bool { return s.ServiceRoutes != nil }
 

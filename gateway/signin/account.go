@@ -13,13 +13,9 @@ import (
 	"github.com/sallyport-gateway/sallyport/internal/store"
 )
 
-const (
-	// freshness is how long after proving everything a session may change the account.
-	freshness            = 5 * time.Minute
-	deviceInviteLifetime = 15 * time.Minute
-)
+const deviceInviteLifetime = 15 * time.Minute
 
-func (c *call) isFresh(s *session.Session) bool { return c.Site.Store.Now().Sub(s.FreshAt) < freshness }
+func (c *call) isFresh(s *session.Session) bool { return s.Fresh(c.Site.Store.Now()) }
 
 func errNotFresh() error {
 	return protocol.Errorf(protocol.NotFresh, "sign in again to make this change")

@@ -47,15 +47,19 @@ func localTarget(target string) string {
 
 // Begin sends a browser to sign in for a route, or to prove what its session lacks, and then back to returnURL.
 func (s *Service) Begin(w http.ResponseWriter, r *http.Request, route *config.Route, returnURL *url.URL) {
-	s.newCall(w, r).begin(route.Name, returnURL.Scheme+"://"+returnURL.Host+localTarget(returnURL.RequestURI()))
+	s.newCall(w, r).begin(route.Name, returnURL.Scheme+"://"+returnURL.Host+localTarget(returnURL.RequestURI()), false)
 }
 
-func (c *call) begin(route, returnURL string) {
-	c.redirect(c.origin + protocol.SignInPage + "?" + url.Values{
+func (c *call) begin(route, returnURL string, fresh bool) {
+	query := url.Values{
 		protocol.RouteParam:   {route},
 		protocol.ReturnParam:  {returnURL},
 		protocol.BrowserParam: {site.Hash(session.MarkBrowser(c.w, c.r, c.cfg))},
-	}.Encode())
+	}
+	if fresh {
+		query.Set(protocol.FreshParam, "1")
+	}
+	c.redirect(c.origin + protocol.SignInPage + "?" + query.Encode())
 }
 
 // redirect leaves the location as it is, where http.Redirect would clean its path.
@@ -90,7 +94,8 @@ func (c *call) signInPage() {
 		return
 	}
 	s, err := c.session()
-	if errors.Is(err, session.ErrNone) || (err == nil && s.Decide(route, c.facePack()).Reason == policy.FactorsMissing) {
+	stale := err == nil && c.r.URL.Query().Has(protocol.FreshParam) && !c.isFresh(s)
+	if stale || errors.Is(err, session.ErrNone) || (err == nil && s.Decide(route, c.facePack()).Reason == policy.FactorsMissing) {
 		servePage(c.w, c.r)
 		return
 	}
@@ -114,7 +119,7 @@ func (s *Service) ServeRouteHost(w http.ResponseWriter, r *http.Request) {
 	switch r.URL.Path {
 	case protocol.StartPath:
 		query := r.URL.Query()
-		c.begin(query.Get(protocol.RouteParam), r.URL.Scheme+"://"+r.Host+localTarget(query.Get(protocol.ReturnParam)))
+		c.begin(query.Get(protocol.RouteParam), r.URL.Scheme+"://"+r.Host+localTarget(query.Get(protocol.ReturnParam)), query.Has(protocol.FreshParam))
 	case protocol.CallbackPath:
 		c.callback()
 	case protocol.AccountLinkPath:

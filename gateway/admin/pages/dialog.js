@@ -1,11 +1,14 @@
 import { el, fill } from "/webui/dom.js";
-import { post } from "./api.js";
+import { Refusal, post } from "./api.js";
 import { button, changed, problem } from "./parts.js";
 
 /** @import { Child } from "./types.js" */
 
 export const hour = 3600;
 export const day = 24 * hour;
+
+/** Hears from confirmed.js. */
+const confirmations = new BroadcastChannel("sallyport-confirmed");
 
 /**
  * Opens a dialog, which leaves the page when it closes.
@@ -23,6 +26,24 @@ export function open(heading, content, style = "") {
 
 /** @param {...Child} children */
 export const buttons = (...children) => el("div", { class: "row buttons" }, children);
+
+/**
+ * Offers the sign-in that a change needs. It takes another tab, so that this one keeps what was typed.
+ * @param {HTMLDialogElement} dialog
+ * @param {() => void} retry
+ */
+function offerSignIn(dialog, retry) {
+  const href = "/.sallyport/start?route=admin-console&rd=/confirmed.html&fresh=1";
+  const link = el("a", { class: "button primary", href, target: "_blank" }, "Confirm that it’s you");
+  link.addEventListener("click", () => {
+    confirmations.onmessage = () => {
+      confirmations.onmessage = null;
+      if (dialog.open) retry();
+    };
+  });
+  return el("div", { class: "notice warning stack", role: "alert" },
+    el("p", {}, "This change needs a sign-in from the last few minutes. It will be made once you have signed in, in a new tab."), el("div", {}, link));
+}
 
 /**
  * Asks for a form. A failure is shown in it, and leaves what was typed.
@@ -47,8 +68,10 @@ export function ask({ heading, content, verb, danger, submit }) {
       await submit(new FormData(form));
       dialog.close();
     } catch (failure) {
-      fill(outcome, problem(failure));
+      const stale = failure instanceof Refusal && failure.code === "not_fresh";
+      fill(outcome, stale ? offerSignIn(dialog, () => form.requestSubmit()) : problem(failure));
       outcome.hidden = false;
+      outcome.querySelector("a")?.focus();
       outcome.scrollIntoView({ block: "nearest" });
     }
     accept.ariaDisabled = null;

@@ -6,7 +6,8 @@ import { expected } from "./wire/refusal.js";
 
 /** Proves what a route lacks. The gateway then answers this same address by sending the browser on. */
 export async function signInPage() {
-  const route = new URLSearchParams(location.search).get("route");
+  const params = new URLSearchParams(location.search);
+  const route = params.get("route");
   if (!route) return location.replace("/account");
   const [account, identity] = await Promise.all([currentAccount(), identify({ route })]);
   const { user, need, unenrolled } = identity.plan;
@@ -17,6 +18,8 @@ export async function signInPage() {
       expected(error, "cancelled");
       return location.assign("/account");
     }
+  } else if (params.has("fresh") && !account?.fresh) {
+    await signIn(await identify({ user }), { title: "Confirm that it’s you", lead: "This change needs a sign-in from the last few minutes" });
   } else if (need.length) {
     await signIn(identity, account?.user === user ? { title: `One more check for ${route}`, lead: "You are already signed in" } : { title: `Sign in to ${route}` });
   } else {
