@@ -48,7 +48,10 @@ func Save(ctx context.Context, actor manage.Actor, path, passphrase string) erro
 	if utf8.RuneCountInString(passphrase) < minPassphraseLength {
 		return fmt.Errorf("the passphrase guards every enrolment: use at least %d characters", minPassphraseLength)
 	}
-	if err := checkReplaceable(path); err != nil {
+	if target, err := filepath.EvalSymlinks(path); err == nil { // the file that a link names must not stay old
+		path = target
+	}
+	if err := checkReplaceable(actor.Site.Store.Read(ctx), path); err != nil {
 		return err
 	}
 	models, err := readModels(site.ModelsDir(actor.Config))
@@ -84,18 +87,33 @@ func Save(ctx context.Context, actor manage.Actor, path, passphrase string) erro
 	return nil
 }
 
-func checkReplaceable(path string) error {
-	file, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
+func checkReplaceable(r store.Reader, path string) error {
+	switch info, err := os.Lstat(path); {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return err
+	case !info.Mode().IsRegular():
+		return fmt.Errorf("%s is not a regular file: choose another name", path)
+	case info.Size() == 0:
 		return nil
 	}
+	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
 	start, err := io.ReadAll(io.LimitReader(file, int64(len(magicPrefix))))
-	if err == nil && len(start) > 0 && string(start) != magicPrefix {
+	if err != nil {
+		return err
+	}
+	if string(start) != magicPrefix {
 		return fmt.Errorf("%s exists and is not a backup: choose another name", path)
+	}
+	// Where the state is missing, every command starts a new site. One that had made this backup would have logged that.
+	logged, err := r.FindEntries("", store.Search{Limit: 1})
+	if err == nil && len(logged.Items) == 0 {
+		return fmt.Errorf("%s holds a backup, and this site has never been used: check state_dir and database_url, or choose another name", path)
 	}
 	return err
 }

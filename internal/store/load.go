@@ -41,7 +41,7 @@ func Load(ctx context.Context, options Options, dump io.Reader, last func(Reader
 	defer func() { err = errors.Join(err, s.Close()) }()
 	return s.changeSchema(ctx, func(tx *Tx, version int) error {
 		if version != 0 {
-			return errors.New("the database already holds a site: restore into a new state folder or an empty PostgreSQL database")
+			return s.errInUse()
 		}
 		if err := tx.apply(migrations[:header.Schema], 0); err != nil {
 			return err
@@ -64,6 +64,15 @@ func Load(ctx context.Context, options Options, dump io.Reader, last func(Reader
 		}
 		return last(tx.Reader)
 	})
+}
+
+func (s *Store) errInUse() error {
+	remedy := "name an empty database in database_url"
+	if s.sqlite {
+		remedy = "stop the gateway, and move " + s.stateDir + " away"
+	}
+	return fmt.Errorf("the database already holds a site, if only the empty one that any other command sets up. "+
+		"If that site is not needed, %s; move its master key away too, unless the backup's is the same", remedy)
 }
 
 // withoutIndexes builds the indexes after fill, by sorting, which costs a fraction of adding each row to them.
