@@ -2,8 +2,11 @@ package main
 
 import (
 	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"os/user"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,12 +14,13 @@ import (
 	"github.com/sallyport-gateway/sallyport/gateway/manage"
 	"github.com/sallyport-gateway/sallyport/gateway/site"
 	"github.com/sallyport-gateway/sallyport/internal/config"
+	"github.com/sallyport-gateway/sallyport/internal/store"
 )
 
 // adminCommand returns a command that changes or shows a site. It needs no running gateway, and a running one sees the change.
 func adminCommand(use, short string, args cobra.PositionalArgs, work func(*cobra.Command, manage.Actor, []string) error) *cobra.Command {
 	return &cobra.Command{Use: use, Short: short, Args: args, RunE: func(cmd *cobra.Command, args []string) (err error) {
-		cfg, err := config.Load(cmd.Flag("config").Value.String())
+		cfg, err := loadSiteConfig(cmd.Flag("config").Value.String())
 		if err != nil {
 			return err
 		}
@@ -27,6 +31,23 @@ func adminCommand(use, short string, args cobra.PositionalArgs, work func(*cobra
 		defer func() { err = errors.Join(err, s.Close()) }()
 		return work(cmd, manage.Actor{Site: s, Config: cfg, Name: "shell:" + loginName()}, args)
 	}}
+}
+
+// loadSiteConfig refuses to let root set up a site in another user's folder, where that user's gateway could not read it.
+func loadSiteConfig(path string) (*config.Config, error) {
+	cfg, err := config.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	missing := func(path string) bool {
+		_, err := os.Stat(path)
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	isNew := cfg.DatabaseURL == "" && missing(filepath.Join(cfg.StateDir, store.FileName)) || cfg.MasterKey == "" && missing(cfg.MasterKeyFile)
+	if owner := ownerOf(cfg.StateDir); os.Geteuid() == 0 && owner != 0 && isNew {
+		return nil, fmt.Errorf("%s belongs to user %d, who could not read what root made there: run this with sudo -u '#%[2]d'", cfg.StateDir, owner)
+	}
+	return cfg, nil
 }
 
 func adminGroup(name, short string, commands ...*cobra.Command) *cobra.Command {
@@ -57,6 +78,9 @@ func (d *duration) Type() string { return "duration" }
 func (d *duration) String() string {
 	if *d == 0 {
 		return "0"
+	}
+	if day := duration(24 * time.Hour); *d%day == 0 {
+		return fmt.Sprintf("%dd", *d/day)
 	}
 	return time.Duration(*d).String()
 }

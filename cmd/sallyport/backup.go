@@ -12,7 +12,6 @@ import (
 
 	"github.com/sallyport-gateway/sallyport/gateway/backup"
 	"github.com/sallyport-gateway/sallyport/gateway/manage"
-	"github.com/sallyport-gateway/sallyport/internal/config"
 )
 
 func passphraseFlag(cmd *cobra.Command, isNew bool) func() (string, error) {
@@ -57,7 +56,7 @@ func newRestoreCommand() *cobra.Command {
 	}
 	path, passphrase := configFlag(cmd), passphraseFlag(cmd, false)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		cfg, err := config.Load(*path)
+		cfg, err := loadSiteConfig(*path)
 		if err != nil {
 			return err
 		}

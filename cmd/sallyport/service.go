@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -57,10 +58,20 @@ func newServiceListCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printList(cmd, *asJSON, services, "SERVICE ROUTES SOURCES EXPIRES", func(s store.Service) []string {
-			return []string{s.Name, strings.Join(s.Routes, ","), strings.Join(s.Sources, ","), localTime(s.ExpiresAt)}
+		return printList(cmd, *asJSON, services, "SERVICE ROUTES SOURCES EXPIRES STATE", func(s store.Service) []string {
+			return []string{s.Name, strings.Join(s.Routes, ","), strings.Join(s.Sources, ","), localTime(s.ExpiresAt), serviceState(s, time.Now())}
 		})
 	})
 	asJSON = jsonFlag(cmd)
 	return cmd
+}
+
+func serviceState(s store.Service, now time.Time) string {
+	switch {
+	case !s.ExpiresAt.After(now):
+		return "expired"
+	case s.SuspendedUntil.After(now):
+		return "suspended until " + localTime(s.SuspendedUntil)
+	}
+	return "active"
 }

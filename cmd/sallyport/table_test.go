@@ -33,3 +33,16 @@ func TestAListInPagesPrintsAsTheWholeWould(t *testing.T) {
 		}
 	}
 }
+
+func TestATableAlignsByCharactersAndKeepsTextOnItsLine(t *testing.T) {
+	var out strings.Builder
+	cmd := new(cobra.Command)
+	cmd.SetOut(&out)
+	table := newTable(cmd)
+	table.row("Élodie", "", "last")
+	table.row("a\tb\n", "wide", "x")
+	must(t, table.Flush())
+	if want := "Élodie  -     last\na\uFFFDb\uFFFD    wide  x\n"; out.String() != want {
+		t.Errorf("got %q, want %q", &out, want)
+	}
+}

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -138,7 +139,11 @@ func printProfile(t *table, p manage.Profile) error {
 		t.row("device", fmt.Sprintf("%s (%s), last signed in %s", d.ID, d.Name, localTime(d.UsedAt)))
 	}
 	for _, s := range p.Sessions {
-		t.row("session", fmt.Sprintf("from %s with %s, until %s", s.Address, strings.Join(s.Factors, ", "), localTime(s.ExpiresAt)))
+		state := ""
+		if s.SuspendedUntil.After(time.Now()) {
+			state = "; suspended until " + localTime(s.SuspendedUntil)
+		}
+		t.row("session", fmt.Sprintf("from %s with %s, until %s%s", s.Address, strings.Join(s.Factors, ", "), localTime(s.ExpiresAt), state))
 	}
 	for _, invite := range p.Invites {
 		t.row("invite", "open until "+localTime(invite.ExpiresAt))
