@@ -1,9 +1,11 @@
 package gateway
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -15,16 +17,35 @@ import (
 	"github.com/sallyport-gateway/sallyport/gateway/site"
 	"github.com/sallyport-gateway/sallyport/ids"
 	"github.com/sallyport-gateway/sallyport/internal/config"
+	"github.com/sallyport-gateway/sallyport/internal/store"
 )
 
 // Check finds what would stop a config from serving, beyond its text: the files that it names, and mixes of traits
 // that are too weak. It binds nothing and writes nothing. It returns the warnings.
 func Check(cfg *config.Config) (config.Problems, error) {
 	s, _, err := dryRun(cfg)
-	if err != nil {
+	problems, placed := errors.AsType[config.Problems](err)
+	if err != nil && !placed {
 		return nil, err
 	}
+	// A key file is made with the database, and never after it.
+	if _, err := site.MasterKey(cfg).Read(); err != nil && (!errors.Is(err, fs.ErrNotExist) || hasSQLite(cfg)) {
+		key := "master_key_file"
+		if cfg.MasterKey != "" {
+			key = "master_key"
+		}
+		problems = append(problems, cfg.Source.Problem(key, "%v", err))
+	}
+	if len(problems) > 0 {
+		return nil, problems.Sorted()
+	}
 	return s.warnings, nil
+}
+
+// hasSQLite reports whether the site has a SQLite database, or may have one that this user cannot see.
+func hasSQLite(cfg *config.Config) bool {
+	_, err := os.Stat(filepath.Join(cfg.StateDir, store.FileName))
+	return cfg.DatabaseURL == "" && !errors.Is(err, fs.ErrNotExist)
 }
 
 func dryRun(cfg *config.Config) (*state, *biometric.Engine, error) {
@@ -74,8 +95,7 @@ func (g *Gateway) prepare(cfg *config.Config, previous *state) (*state, error) {
 		}
 	}
 	if len(problems) > 0 {
-		slices.SortStableFunc(problems, func(a, b config.Problem) int { return cmp.Compare(a.Line, b.Line) })
-		return nil, problems
+		return nil, problems.Sorted()
 	}
 	return s, nil
 }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/sallyport-gateway/sallyport/gateway/policy"
@@ -56,25 +57,38 @@ func Explain(ctx context.Context, cfg *config.Config, question Question) (Answer
 	if host == s.signInHost || (s.table.HasHost(host) && strings.HasPrefix(target.Path, config.ReservedPrefix)) {
 		return Answer{Allowed: true, Rule: "the gateway answers this itself"}, nil
 	}
-	subject, err := findSubject(ctx, cfg, question)
+	request := &http.Request{Method: strings.ToUpper(cmp.Or(question.Method, http.MethodGet))}
+	answerFor := func(subject *policy.Subject, facePack bool) Answer {
+		return describe(judge(s.table, host, &target, request, question.From, subject, facePack), subject, facePack)
+	}
+	// For a stranger the database can only add that another gateway has the face pack.
+	if question.User == "" {
+		answer := answerFor(nil, engine.HasFacePack())
+		if slices.Equal(answer.Factors, answerFor(nil, true).Factors) || (cfg.DatabaseURL == "" && !hasSQLite(cfg)) {
+			return answer, nil
+		}
+	}
+	stored, err := site.Open(ctx, cfg)
 	if err != nil {
 		return Answer{}, err
 	}
-	request := &http.Request{Method: strings.ToUpper(cmp.Or(question.Method, http.MethodGet))}
-	return describe(judge(s.table, host, &target, request, question.From, subject, engine.HasFacePack()), subject, engine.HasFacePack()), nil
+	defer stored.Close()
+	subject, err := findSubject(stored.Store.Read(ctx), question)
+	if err != nil {
+		return Answer{}, err
+	}
+	answer := answerFor(subject, stored.UsesFacePack(engine))
+	if question.User != "" && subject == nil && answer.Factors != nil {
+		answer.Rule, answer.Factors = fmt.Sprintf("the token of %s does not work from %s", question.User, question.From), nil
+	}
+	return answer, nil
 }
 
 // findSubject returns nil for a stranger, which a service is outside its sources.
-func findSubject(ctx context.Context, cfg *config.Config, question Question) (*policy.Subject, error) {
+func findSubject(r store.Reader, question Question) (*policy.Subject, error) {
 	if question.User == "" {
 		return nil, nil
 	}
-	s, err := site.Open(ctx, cfg)
-	if err != nil {
-		return nil, err
-	}
-	defer s.Close()
-	r := s.Store.Read(ctx)
 	if name, ok := strings.CutPrefix(question.User, store.ServicePrefix); ok {
 		service, err := r.Service(name)
 		if err != nil {

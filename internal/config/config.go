@@ -35,6 +35,7 @@ type Config struct {
 	Session Session
 
 	Warnings Problems
+	Source   Source
 }
 
 // SignInHost is the canonical host of SignInURL. It serves no route.

@@ -39,18 +39,18 @@ func Parse(text []byte, path string) (*Config, error) {
 	d.functions = d.newFunctions()
 	body := d.parse(text, path)
 	if len(d.problems) > 0 {
-		return nil, d.problems.sorted()
+		return nil, d.problems.Sorted()
 	}
 	c := defaults()
 	c.Path, c.StateDir, c.MasterKeyFile = absolute, d.resolve("state"), d.resolve("master.key")
-	top := d.decode(body, hcl.Range{Filename: path, Start: hcl.InitialPos}, d.topKeys(c))
+	c.Source = d.decode(body, hcl.Range{Filename: path, Start: hcl.InitialPos}, d.topKeys(c))
 	if !d.gaveUp() {
-		d.checkWhole(c, top)
+		d.checkWhole(c, c.Source)
 	}
 	if len(d.problems) > 0 {
-		return nil, d.problems.sorted()
+		return nil, d.problems.Sorted()
 	}
-	c.Warnings = d.warnings.sorted()
+	c.Warnings = d.warnings.Sorted()
 	return c, nil
 }
 

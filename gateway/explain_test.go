@@ -1,0 +1,36 @@
+package gateway_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/sallyport-gateway/sallyport/gateway"
+	"github.com/sallyport-gateway/sallyport/gateway/site"
+	"github.com/sallyport-gateway/sallyport/internal/config"
+	"github.com/sallyport-gateway/sallyport/internal/store"
+)
+
+func TestExplainGoesByTheSitesFacePack(t *testing.T) {
+	text := plain + route("app", "http://127.0.0.1:1", `require = ["face", "otp"]`)
+	cfg := must(config.Parse([]byte(text), filepath.Join(t.TempDir(), "config.hcl")))
+	expect := func(want ...string) {
+		t.Helper()
+		if got := must(gateway.Explain(t.Context(), cfg, gateway.Question{URL: "http://app.test/"})); !slices.Equal(got.Factors, want) {
+			t.Errorf("%+v, want %v", got, want)
+		}
+	}
+	expect("face", "otp")
+	if _, err := os.Stat(cfg.StateDir); err == nil {
+		t.Error("a question set up a site")
+	}
+
+	s := must(site.Open(t.Context(), cfg))
+	defer s.Close()
+	expect("face", "otp")
+	if err := s.Store.Write(t.Context(), func(tx *store.Tx) error { return s.Vault.SetSecret(tx, site.FacePackMark, []byte("1")) }); err != nil {
+		t.Fatal(err)
+	}
+	expect("face", "expression", "otp")
+}
