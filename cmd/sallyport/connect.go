@@ -19,12 +19,13 @@ func newConnectCommand() *cobra.Command {
 		Use:   "connect HOST",
 		Short: "Reach a TCP service such as SSH through the gateway",
 		Long: "Join standard input and output, or a local port, to a TCP route.\n\n" +
+			"HOST is the route's host. A port in it is the gateway's, not the service's; without one, it is that of your login.\n" +
 			"It sends the token that `sallyport login` kept, or the one in SALLYPORT_TOKEN.",
 		Example: "  ssh -o ProxyCommand='sallyport connect %h' ssh.example.com\n  sallyport connect db.example.com --listen 5432",
 		Args:    cobra.ExactArgs(1),
 	}
 	local := cmd.Flags().String("listen", "", "a port or `address` to accept connections on; a bare port is on loopback")
-	caFile := cmd.Flags().String("ca", "", "a `file` of PEM certificates to trust")
+	caFile := cmd.Flags().String("ca", "", "a PEM `file` with the gateway's own CA (default: the login's)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		route := connect.Route{Address: args[0], Token: strings.TrimSpace(os.Getenv("SALLYPORT_TOKEN"))}
 		if route.Home, err = client.DefaultHome(); err != nil && route.Token == "" {

@@ -34,6 +34,12 @@ func newInitCommand() *cobra.Command {
 		if starter.Domain == "" && (flags.Changed("tls") || flags.Changed("email")) {
 			return usagef("--tls and --email need --domain")
 		}
+		if strings.ContainsAny(starter.Domain, ":/*") {
+			return usagef("--domain takes a bare name, such as example.com")
+		}
+		if starter.TLS != config.TLSACME && starter.TLS != config.TLSLocal {
+			return usagef(`--tls takes acme or local; for your own certificate, take local and then set tls = "files" in the file`)
+		}
 		if _, err := os.Stat(*path); err != nil && !flags.Changed("require") && term.IsTerminal(int(os.Stdin.Fd())) && !peopleHaveScanners(cmd) {
 			starter.Require = []string{config.Face, config.OTP}
 		}
@@ -78,6 +84,12 @@ func printNextSteps(cmd *cobra.Command, path string, cfg *config.Config) {
 	}
 	if !config.IsLoopback(cfg.SignInHost()) {
 		fmt.Fprintf(out, "Point %s at this machine in DNS.\n", strings.Join(cfg.Hosts(), ", "))
+	}
+	switch cfg.Listeners[0].TLS {
+	case config.TLSACME:
+		fmt.Fprintln(out, "Serving asks Let's Encrypt for certificates, which accepts its terms. It must be able to reach port 443 or 80.")
+	case config.TLSLocal:
+		fmt.Fprintln(out, "Serving writes state/local-ca.crt. Have each client trust it.")
 	}
 	fmt.Fprintf(out, `
 Start the gateway:

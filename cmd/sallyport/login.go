@@ -1,7 +1,9 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,8 +19,9 @@ func inputFlags(cmd *cobra.Command, most int, imageUsage string) func() (client.
 	for trait := range policy.Traits.Each() {
 		files[trait] = cmd.Flags().StringArray(trait.String(), nil, fmt.Sprintf(imageUsage, trait))
 	}
+	names := map[policy.Set]string{policy.Password: "a password", policy.OTP: "a one-time code"}
 	for secret := range policy.Secrets.Each() {
-		secrets[secret] = cmd.Flags().Bool(secret.String(), false, "ask for the "+secret.String()+" even where it is not needed")
+		secrets[secret] = cmd.Flags().Bool(secret.String(), false, "ask for "+names[secret]+" even where it is not needed")
 	}
 	dpi := dpiFlag(cmd)
 	ca := cmd.Flags().String("ca", "", "a PEM `file` with the gateway's own CA; it is remembered")
@@ -36,6 +39,14 @@ func inputFlags(cmd *cobra.Command, most int, imageUsage string) func() (client.
 		}
 		return in, nil
 	}
+}
+
+// noStrayFiles explains what becomes of --face *.jpg.
+func noStrayFiles(_ *cobra.Command, args []string) error {
+	if len(args) > 1 {
+		return errors.New("too many arguments: each file needs a flag of its own, as in --face a.jpg --face b.jpg")
+	}
+	return nil
 }
 
 // atHome runs a client's command with the folder of its keys and tokens.
@@ -56,7 +67,7 @@ func newEnrollCommand() *cobra.Command {
 		Long: "Enrol with an invite link. Give three images of each trait, or from one to five.\n" +
 			"If you are enrolled already, the link adds this machine as a device once the first image of each matches.",
 		Example: "  sallyport enroll 'LINK' --face f1.jpg --face f2.jpg --face f3.jpg --iris i1.png --fingerprint p1.png",
-		Args:    cobra.ExactArgs(1),
+		Args:    cobra.MatchAll(noStrayFiles, cobra.ExactArgs(1)),
 	}
 	inputs, asJSON := inputFlags(cmd, biometric.MaxSamples, "an image `file` of the %s; repeat it for each sample"), jsonFlag(cmd)
 	cmd.RunE = atHome(func(cmd *cobra.Command, home client.Home, link string) error {
@@ -75,7 +86,8 @@ func newEnrollCommand() *cobra.Command {
 		if enrolled.Mode == protocol.ModeAddDevice {
 			did = "Added this machine for %s, who matched by %s."
 		}
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), did+" Sign in with: sallyport login %s\n", client.Printable(enrolled.User), enrolled.Proved, enrolled.Gateway)
+		next := strings.TrimSpace(enrolled.Gateway + " " + client.FileFlags(enrolled.Proved))
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), did+" Sign in with: sallyport login %s\n", client.Printable(enrolled.User), enrolled.Proved, next)
 		return err
 	})
 	return cmd
@@ -88,7 +100,7 @@ func newLoginCommand() *cobra.Command {
 		Long: "Sign in with image files, or with none through a browser on any enrolled device.\n" +
 			"A password or a code is asked for at the terminal, or read from standard input, one a line.",
 		Example: "  sallyport login https://signin.example.com --face f.jpg --iris i.png --fingerprint p.png",
-		Args:    cobra.MaximumNArgs(1),
+		Args:    noStrayFiles,
 	}
 	inputs := inputFlags(cmd, 1, "an image `file` of the %s")
 	var login client.Login
@@ -102,7 +114,7 @@ func newLoginCommand() *cobra.Command {
 		if login.Inputs, err = inputs(); err != nil {
 			return err
 		}
-		if _, err := home.Origin(address); err != nil && address == "" {
+		if _, err := home.Origin(address); errors.Is(err, client.ErrNoToken) {
 			return usagef("name the gateway's sign-in address")
 		}
 		login.Address = address

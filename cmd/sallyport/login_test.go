@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -49,7 +50,10 @@ func TestEnrolAndSignInWithFiles(t *testing.T) {
 	blank := filepath.Join(i.dir, "blank.png")
 	must(t, shares.SaveImage(blank, imaging.New(300, 300, 1)))
 	i.refuses("retake face "+blank, "", append(append(enroll, probe...), "--face", blank)...)
-	i.run(0, "", append(enroll, imageFlags(t, 1, "face iris fingerprint", 0, 1, 2)...)...)
+	next := i.run(0, "", append(enroll, imageFlags(t, 1, "face iris fingerprint", 0, 1, 2)...)...)
+	if !strings.HasSuffix(next, i.signInURL()+" --face FILE --iris FILE --fingerprint FILE") {
+		t.Errorf("with no browser set up, this leads nowhere: %s", next)
+	}
 
 	i.refuses("refused", "", append(append(login, probe[:4]...), imageFlags(t, 2, "fingerprint", 3)...)...)
 	token := i.run(0, "", append(login, probe...)...)
@@ -113,6 +117,48 @@ func TestCodesAndSigningInAnotherMachine(t *testing.T) {
 	if _, user := i.visit(token); user != "ada" || token == approver.Token {
 		t.Errorf("the second machine's token is for %q", user)
 	}
+}
+
+// clumsy is someone at a terminal who gets their first code wrong.
+type clumsy struct {
+	client.Person
+	shown []string
+}
+
+func (*clumsy) Present() bool { return true }
+
+func (c *clumsy) Code(shown *protocol.OTPSecret) (string, error) {
+	secret, err := totp.Parse(shown.Secret)
+	if c.shown = append(c.shown, shown.Secret); len(c.shown) == 1 {
+		return "12345", err
+	}
+	return secret.Code(time.Now()), err
+}
+
+func TestAMistypedCodeKeepsItsSecret(t *testing.T) {
+	t.Parallel()
+	i, person := newInstallation(t, `"otp"`, ""), new(clumsy)
+	i.serve()
+	link := i.run(0, "", "user", "invite", "ada")
+	i.refuses("Delete the new entry", "12345\n", "enroll", link)
+	enrolled, err := client.Home{Dir: t.TempDir()}.Enroll(t.Context(), link, client.Inputs{Person: person})
+	if err != nil || enrolled.User != "ada" || len(person.shown) != 2 || person.shown[0] != person.shown[1] {
+		t.Errorf("%+v after the secrets %v: %v", enrolled, person.shown, err)
+	}
+}
+
+func TestLoginAtTheWrongAddress(t *testing.T) {
+	t.Parallel()
+	i := newInstallation(t, allTraits, "")
+	i.serve()
+	anyJSON := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "{}") }))
+	defer anyJSON.Close()
+	for _, address := range []string{anyJSON.URL, fmt.Sprint("http://app.localhost:", i.port), fmt.Sprint("http://127.0.0.1:", i.port)} {
+		i.refuses("the address that invite links start with", "", "login", address)
+	}
+	i.refuses("start the address with http://", "", "login", fmt.Sprint("localhost:", i.port))
+	i.refuses("no device key of bob", "", "login", i.signInURL(), "--user", "bob")
+	i.refuses("not signed in", "", "token")
 }
 
 func TestRestoreOnAnEmptyMachine(t *testing.T) {

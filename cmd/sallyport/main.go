@@ -42,10 +42,15 @@ func run() int {
 		return 0
 	case errors.Is(err, errReported):
 		return exitFailure
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		err = errors.New("interrupted")
 	}
 	fmt.Fprintln(os.Stderr, "sallyport:", err)
 	if started && !errors.As(err, new(usageError)) {
 		return exitFailure
+	}
+	if !started {
+		fmt.Fprintln(os.Stderr, "Usage:", cmd.UseLine())
 	}
 	fmt.Fprintf(os.Stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
 	return exitUsage

@@ -24,6 +24,7 @@ type person struct {
 	ctx   context.Context
 	out   io.Writer
 	lines *bufio.Reader
+	shown *protocol.OTPSecret
 }
 
 func newPerson(cmd *cobra.Command) *person {
@@ -60,7 +61,7 @@ func (p *person) ask(what string, hidden bool) (string, error) {
 	}()
 	select {
 	case <-p.ctx.Done():
-		return "", errors.New("interrupted")
+		return "", p.ctx.Err()
 	case err := <-done:
 		if err != nil || answer == "" {
 			return "", fmt.Errorf("no %s was given: type it, or send it as a line on standard input", strings.ToLower(what))
@@ -85,7 +86,10 @@ func (p *person) secret(what string, isNew bool) (string, error) {
 func (p *person) Password(isNew bool) (string, error) { return p.secret("Password", isNew) }
 
 func (p *person) Code(enrolling *protocol.OTPSecret) (string, error) {
-	if enrolling != nil {
+	if enrolling != nil && enrolling == p.shown {
+		fmt.Fprintln(p.out, "That is not the code. Type the one that the app shows now, and check the phone's clock.")
+	} else if enrolling != nil {
+		p.shown = enrolling
 		if code, err := qrcode.New(enrolling.URI, qrcode.Low); err == nil && p.Present() {
 			fmt.Fprint(p.out, code.ToSmallString(false))
 		}
@@ -95,7 +99,8 @@ func (p *person) Code(enrolling *protocol.OTPSecret) (string, error) {
 }
 
 func (p *person) Approve(page, code string) {
-	fmt.Fprintf(p.out, "On a device where you are enrolled, open %s and type the code %s\n", page, code)
+	fmt.Fprintf(p.out, "In a browser that you have set up, open %s and type the code %s\n", page, code)
+	fmt.Fprintln(p.out, "If you have none, press Ctrl-C and give files: see `sallyport login --help`.")
 	link := page + "#" + code
 	var opener *exec.Cmd
 	switch {

@@ -23,6 +23,9 @@ import (
 
 const maxReplyBytes = 4 << 20
 
+// noRoute is how a gateway refuses a host that it does not serve.
+const noRoute protocol.Code = "no_route"
+
 // Client talks to one gateway's sign-in host. A refusal is a *protocol.Error.
 type Client struct {
 	HTTP   *http.Client
@@ -59,6 +62,9 @@ func (c *Client) Prepare(ctx context.Context, statement protocol.Statement, uplo
 	var challenge protocol.Challenge
 	if err := c.Post(ctx, protocol.ChallengePath, struct{}{}, &challenge); err != nil {
 		return nil, err
+	}
+	if len(challenge.SealKey) == 0 {
+		return nil, c.notSignInAddress(http.StatusOK)
 	}
 	if protocol.Fingerprint(challenge.SealKey) != c.Fingerprint {
 		return nil, fmt.Errorf("the key of %s is not the one in your invite, so nothing was sent: "+
@@ -107,7 +113,7 @@ func (c *Client) do(ctx context.Context, method, path, contentType string, body 
 	}
 	response, err := c.HTTP.Do(request)
 	if err != nil {
-		return explainTransport(c.Origin, err)
+		return ExplainTransport(c.Origin, err)
 	}
 	defer response.Body.Close()
 	decoder := json.NewDecoder(io.LimitReader(response.Body, maxReplyBytes))
@@ -116,13 +122,22 @@ func (c *Client) do(ctx context.Context, method, path, contentType string, body 
 			return nil
 		}
 	} else if refusal := new(protocol.Error); decoder.Decode(refusal) == nil && refusal.Message != "" {
-		if path == protocol.ChallengePath && response.StatusCode == http.StatusUnauthorized {
-			return fmt.Errorf("%s is a service behind the gateway: give the gateway's sign-in address instead", c.Origin)
+		needsNoSession := path == protocol.ChallengePath || path == protocol.TerminalStartPath
+		if refusal.Code == noRoute || (needsNoSession && response.StatusCode == http.StatusUnauthorized) {
+			return c.notSignInAddress(response.StatusCode)
 		}
 		refusal.Message = Printable(refusal.Message)
 		return refusal
 	}
-	return fmt.Errorf("%s answered %d, and not as a Sallyport sign-in address does: check the address", c.Origin, response.StatusCode)
+	if response.StatusCode >= http.StatusInternalServerError {
+		return fmt.Errorf("%s answered %d: the gateway may be down", c.Origin, response.StatusCode)
+	}
+	return c.notSignInAddress(response.StatusCode)
+}
+
+func (c *Client) notSignInAddress(status int) error {
+	return fmt.Errorf("%s answered %d, and not as a Sallyport sign-in address does: "+
+		"give the address that invite links start with, not a service's", c.Origin, status)
 }
 
 // Printable keeps a server's text from sending commands to a terminal.

@@ -11,6 +11,7 @@ import (
 	"os"
 
 	"github.com/sallyport-gateway/sallyport/biometric"
+	"github.com/sallyport-gateway/sallyport/gateway/policy"
 	"github.com/sallyport-gateway/sallyport/gateway/protocol"
 )
 
@@ -42,8 +43,9 @@ func (h Home) Enroll(ctx context.Context, link string, in Inputs) (Enrolled, err
 		return Enrolled{}, err
 	}
 	most, newOTP := 1, (func() (*protocol.OTPSecret, error))(nil)
+	var secret *protocol.OTPSecret // once it has been shown
 	if plan.Mode == protocol.ModeEnroll {
-		most, newOTP = biometric.MaxSamples, func() (secret *protocol.OTPSecret, err error) {
+		most, newOTP = biometric.MaxSamples, func() (*protocol.OTPSecret, error) {
 			secret = new(protocol.OTPSecret)
 			return secret, c.Submit(ctx, protocol.Statement{Action: protocol.ActionOTPSecret, Invite: invite.Secret}, nil, secret)
 		}
@@ -61,10 +63,26 @@ func (h Home) Enroll(ctx context.Context, link string, in Inputs) (Enrolled, err
 	statement.Action = protocol.ActionEnroll
 	enrolled := Enrolled{Gateway: c.Origin, Mode: plan.Mode}
 	err = c.Submit(ctx, statement, uploads, &enrolled.Result)
+	for secret != nil && in.Person.Present() && isMistypedCode(err) { // starting again would mean another secret to scan
+		code, askErr := in.Person.Code(secret)
+		if askErr != nil {
+			break
+		}
+		uploads[len(uploads)-1] = newCodeUpload(secret, code)
+		err = c.Submit(ctx, statement, uploads, &enrolled.Result)
+	}
 	if refusal, ok := errors.AsType[*protocol.Error](err); ok && refusal.Code.Status() < http.StatusInternalServerError {
 		_ = os.Remove(path) // a key that was never enrolled is only clutter
+		if secret != nil {
+			err = fmt.Errorf("%w\nDelete the new entry from your authenticator app: the next try has another secret", err)
+		}
 	}
 	return enrolled, in.nameFile(err)
+}
+
+func isMistypedCode(err error) bool {
+	refusal, ok := errors.AsType[*protocol.Error](err)
+	return ok && refusal.Code == protocol.Retake && refusal.Factor == policy.OTP.String()
 }
 
 // ForInvite returns a client with a new device key, pinned to the invite's gateway.

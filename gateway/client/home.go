@@ -131,15 +131,24 @@ func (h Home) Origin(address string) (string, error) {
 	}
 	tokens, tokensErr := h.tokens("")
 	devices, devicesErr := h.devices("")
-	switch err := cmp.Or(tokensErr, devicesErr); {
-	case err != nil:
+	if err := cmp.Or(tokensErr, devicesErr); err != nil {
 		return "", err
-	case len(tokens) > 0 && (len(devices) == 0 || tokens[0].SavedAt.After(devices[0].SavedAt)):
-		return tokens[0].Origin, nil
-	case len(devices) > 0:
-		return devices[0].Origin, nil
+	}
+	if origin := latest(tokens, devices).Origin; origin != "" {
+		return origin, nil
 	}
 	return "", ErrNoToken
+}
+
+// latest returns the header of the newest token or key, or an empty one.
+func latest(tokens []Token, devices []device) (newest kept) {
+	if len(devices) > 0 {
+		newest = devices[0].kept
+	}
+	if len(tokens) > 0 && tokens[0].SavedAt.After(newest.SavedAt) {
+		newest = tokens[0].kept
+	}
+	return newest
 }
 
 // Token returns the token kept for a gateway, or for the one last used if address is empty.
@@ -186,7 +195,19 @@ func (h Home) TokenFor(ctx context.Context, service *url.URL) (Token, error) {
 			return token, nil
 		}
 	}
-	return Token{}, fmt.Errorf("no kept token is for %s; %w", host, ErrNoToken)
+	if len(tokens) > 0 {
+		return Token{}, otherHostError{host, tokens[0].Origin}
+	}
+	return Token{}, ErrNoToken
+}
+
+// otherHostError is an [ErrNoToken] for someone who is signed in.
+type otherHostError struct{ host, origin string }
+
+func (e otherHostError) Unwrap() error { return ErrNoToken }
+
+func (e otherHostError) Error() string {
+	return fmt.Sprintf("your session at %s does not reach %s: check the name, or run `sallyport login SIGN_IN_URL`", e.origin, e.host)
 }
 
 // keep saves a token with the hosts that it is for.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/sallyport-gateway/sallyport/features/imaging"
 	"github.com/sallyport-gateway/sallyport/gateway/policy"
@@ -16,6 +17,7 @@ type Person interface {
 	Present() bool
 	Password(isNew bool) (string, error)
 	// Code returns a one-time code. While enrolling, it first shows the secret to add to the app.
+	// The same secret comes again if its code was wrong.
 	Code(enrolling *protocol.OTPSecret) (string, error)
 	// Approve sends the person to a page, at which they type the code.
 	Approve(page, code string)
@@ -95,12 +97,12 @@ func (in Inputs) secretsFor(plan protocol.Plan) (policy.Set, error) {
 	case missing.Covers(policy.Expression):
 		return 0, errors.New("this gateway checks liveness, which needs a camera: run `sallyport login` with no files, and sign in through a browser")
 	case files != 0:
-		return 0, fmt.Errorf("this also needs images of: %s", files)
+		return 0, fmt.Errorf("this also needs images of: %s; give %s", files, FileFlags(files))
 	}
 	return in.Secrets | missing, nil
 }
 
-// secrets asks for a password and a code. newOTP is set while enrolling.
+// secrets asks for a password and then a code. newOTP is set while enrolling.
 func (in Inputs) secrets(wanted policy.Set, newOTP func() (*protocol.OTPSecret, error)) (uploads []protocol.Upload, err error) {
 	if wanted.Covers(policy.Password) {
 		password, err := in.Person.Password(newOTP != nil)
@@ -112,16 +114,20 @@ func (in Inputs) secrets(wanted policy.Set, newOTP func() (*protocol.OTPSecret, 
 	if !wanted.Covers(policy.OTP) {
 		return uploads, nil
 	}
-	var secret *protocol.OTPSecret
-	prefix := ""
-	if newOTP != nil {
-		if secret, err = newOTP(); err != nil {
-			return nil, err
-		}
-		prefix = secret.Secret + ":"
+	if newOTP == nil {
+		code, err := in.Person.Code(nil)
+		return append(uploads, SecretUpload(policy.OTP, code)), err
+	}
+	secret, err := newOTP()
+	if err != nil {
+		return nil, err
 	}
 	code, err := in.Person.Code(secret)
-	return append(uploads, SecretUpload(policy.OTP, prefix+code)), err
+	return append(uploads, newCodeUpload(secret, code)), err
+}
+
+func newCodeUpload(secret *protocol.OTPSecret, code string) protocol.Upload {
+	return SecretUpload(policy.OTP, secret.Secret+":"+code)
 }
 
 // nameFile says which file a retake is about.
@@ -137,4 +143,13 @@ func (in Inputs) nameFile(err error) error {
 		what += " " + files[refusal.Sample-1]
 	}
 	return fmt.Errorf("retake %s: %w", what, err)
+}
+
+// FileFlags spells the flags that give the traits among factors.
+func FileFlags(factors policy.Set) string {
+	var flags []string
+	for trait := range (factors & policy.Traits).Each() {
+		flags = append(flags, "--"+trait.String()+" FILE")
+	}
+	return strings.Join(flags, " ")
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -38,7 +39,11 @@ func (h Home) Login(ctx context.Context, l Login) (Token, error) {
 	if err != nil {
 		return Token{}, err
 	}
-	ca, err := l.ca(h.rememberedCA(origin, devices))
+	if l.User != "" && len(devices) == 0 {
+		return Token{}, fmt.Errorf("this machine has no device key of %s for %s", l.User, origin)
+	}
+	tokens, _ := h.tokens(origin) // a damaged one is about to be replaced
+	ca, err := l.ca(latest(tokens, devices).CA)
 	if err != nil {
 		return Token{}, err
 	}
@@ -61,16 +66,6 @@ func (h Home) devicesOf(origin, user string) ([]device, error) {
 		user = devices[0].User
 	}
 	return slices.DeleteFunc(devices, func(d device) bool { return !strings.EqualFold(d.User, user) }), err
-}
-
-func (h Home) rememberedCA(origin string, devices []device) string {
-	if tokens, _ := h.tokens(origin); len(tokens) > 0 && (len(devices) == 0 || tokens[0].SavedAt.After(devices[0].SavedAt)) {
-		return tokens[0].CA
-	}
-	if len(devices) > 0 {
-		return devices[0].CA
-	}
-	return ""
 }
 
 func (l Login) signIn(ctx context.Context, c *Client, devices []device) (result protocol.Result, err error) {
@@ -119,6 +114,9 @@ func (c *Client) signInThroughBrowser(ctx context.Context, person Person) (resul
 	var started protocol.Terminal
 	if err := c.Post(ctx, protocol.TerminalStartPath, protocol.Terminal{Name: machineName()}, &started); err != nil {
 		return result, err
+	}
+	if started.Code == "" || started.Secret == "" {
+		return result, c.notSignInAddress(http.StatusOK)
 	}
 	person.Approve(c.Origin+protocol.TerminalPage, Printable(started.Code))
 	for {

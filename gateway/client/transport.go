@@ -59,12 +59,16 @@ func ParseOrigin(address string) (string, error) {
 	return protocol.Origin(u), nil
 }
 
-func explainTransport(origin string, err error) error {
+// ExplainTransport words a failure to reach a gateway, with the remedy where there is one.
+func ExplainTransport(origin string, err error) error {
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err
 	}
 	if errors.As(err, new(x509.UnknownAuthorityError)) {
 		return fmt.Errorf("%s: %w; if the gateway has its own CA, give that certificate with --ca", origin, err)
+	}
+	if errors.Is(err, http.ErrSchemeMismatch) {
+		return fmt.Errorf("%s speaks plain HTTP: start the address with http://", origin)
 	}
 	return fmt.Errorf("cannot reach %s: %w", origin, err)
 }

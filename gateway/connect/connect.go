@@ -38,6 +38,7 @@ type Route struct {
 func (r Route) Open(ctx context.Context) (*tunnel.Tunnel, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
+	given := r.Token != ""
 	origin, err := r.resolve(ctx)
 	if err != nil {
 		return nil, err
@@ -53,14 +54,16 @@ func (r Route) Open(ctx context.Context) (*tunnel.Tunnel, error) {
 	switch {
 	case err == nil:
 		return open, nil
-	case refused && json.Unmarshal(refusal.Body, &reply) == nil && reply.Code == protocol.NoSession:
+	case refused && json.Unmarshal(refusal.Body, &reply) == nil && reply.Code == protocol.NoSession && given:
+		return nil, fmt.Errorf("%s refused the token that was given: it is wrong, has ended, or is not for this machine's address", origin)
+	case reply.Code == protocol.NoSession:
 		return nil, fmt.Errorf("%s refused the token; %w", origin, client.ErrNoToken)
 	case reply.Message != "":
 		return nil, fmt.Errorf("%s: %s", origin, client.Printable(reply.Message))
 	case refused:
 		return nil, fmt.Errorf("%s is not a TCP route: %w", origin, err)
 	}
-	return nil, fmt.Errorf("cannot open a tunnel to %s: %w", origin, err)
+	return nil, client.ExplainTransport(origin, err)
 }
 
 // resolve fills in the token and the CA, and returns the route's origin.
