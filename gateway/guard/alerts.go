@@ -42,16 +42,32 @@ func (g *Guard) Subscribe(hear func(Alert)) (cancel func()) {
 	}
 }
 
+// Forged packets can raise alerts without end, each against a new address, so only so many of those are stored.
+const (
+	forgeableBurst = 1000
+	forgeableEvery = 10 * time.Second
+)
+
+// openAlert is what is remembered of an alert until it ends.
+type openAlert struct {
+	action Action
+	stored bool
+}
+
 func (g *Guard) onAlert(raw ids.Alert) {
-	a := Alert{Alert: raw, Key: g.instance + "-" + strconv.FormatUint(raw.ID, 10), Action: g.actions[raw.ID]}
+	open := g.alerts[raw.ID]
+	a := Alert{Alert: raw, Key: g.instance + "-" + strconv.FormatUint(raw.ID, 10), Action: open.action}
 	if a.Phase == ids.Ended {
-		delete(g.actions, a.ID)
+		delete(g.alerts, a.ID)
 	} else {
 		a.Action = g.decide(&raw)
-		g.actions[a.ID] = a.Action
+		open = openAlert{a.Action, open.stored || g.startStoring(&a)}
+		g.alerts[a.ID] = open
 		g.act(&a)
 	}
-	g.queue(func(b *batch) bool { return b.addAlert(&a) })
+	if open.stored {
+		g.queue(func(b *batch) bool { return b.addAlert(&a) })
+	}
 	if g.logs.eve != nil {
 		g.logs.eve.Alert(&raw, a.Key, a.Action == Banned || a.Action == Suspended)
 	}
@@ -62,6 +78,19 @@ func (g *Guard) onAlert(raw ids.Alert) {
 	for hear := range g.subscribers {
 		(*hear)(a)
 	}
+}
+
+func (g *Guard) startStoring(a *Alert) bool {
+	switch {
+	case a.Unforgeable || a.Distributed || a.Action == Banned:
+		return true
+	case a.Phase != ids.Raised:
+		return false
+	case g.storeRate.Allow():
+		return true
+	}
+	g.counts.eventsDropped.Add(1)
+	return false
 }
 
 func (g *Guard) decide(a *ids.Alert) Action {

@@ -59,9 +59,10 @@ type Guard struct {
 	detector    *ids.Detector
 	judge       swappableJudge
 	logs        logFiles
-	actions     map[uint64]Action // for the alerts that have not ended
+	alerts      map[uint64]openAlert
 	subscribers map[*func(Alert)]struct{}
 	logRate     *rate.Limiter
+	storeRate   *rate.Limiter
 
 	// wiring guards what a reload or a new listener replaces.
 	wiring sync.Mutex
@@ -87,7 +88,8 @@ func New(ctx context.Context, options Options) (*Guard, error) {
 	g := &Guard{
 		options: options, log: options.Log, instance: rand.Text()[:8], unsubscribe: func() {},
 		notes: noteQueue{wake: make(chan struct{}, 1)}, unsaved: outbox{wake: make(chan struct{}, 1)},
-		actions: map[uint64]Action{}, subscribers: map[*func(Alert)]struct{}{}, logRate: rate.NewLimiter(2, 50),
+		alerts: map[uint64]openAlert{}, subscribers: map[*func(Alert)]struct{}{},
+		logRate: rate.NewLimiter(2, 50), storeRate: rate.NewLimiter(rate.Every(forgeableEvery), forgeableBurst),
 	}
 	var err error
 	g.detector, err = ids.New(ids.Options{

@@ -60,7 +60,7 @@ func (g *Guard) Status() Status {
 
 	g.judging.Lock()
 	stats := g.detector.Stats()
-	s.ActiveAlerts = len(g.actions)
+	s.ActiveAlerts = len(g.alerts)
 	g.judging.Unlock()
 	s.Verdicts, s.Alerts, s.SourcesEvicted = uint64(stats.Looks), uint64(stats.Alerts), uint64(stats.TracksEvicted)
 	s.OpenFlows, s.Flows, s.FlowsEvicted = stats.Table.Open, stats.Table.Flows, stats.Table.Evicted
