@@ -190,6 +190,13 @@ func TestAFrameWithoutATimeKeepsThatOfTheOneBefore(t *testing.T) {
 	}
 }
 
+func TestNoWrittenFrameIsTooLongForLibpcap(t *testing.T) {
+	file := pcapFile([]Frame{{epoch, LinkRaw, zeros(MaxFrame), MaxFrame}})
+	if snap, captured, sent := le.Uint32(file[16:]), le.Uint32(file[32:]), le.Uint32(file[36:]); snap > 1<<18 || captured != snap || sent != MaxFrame {
+		t.Errorf("%d of %d bytes, in a file of snap length %d", captured, sent, snap)
+	}
+}
+
 func TestAFolderIsReadThroughItsLinks(t *testing.T) {
 	all, dir, elsewhere := frames("Ethernet", MaxFrame, conversation(client, server)), t.TempDir(), t.TempDir()
 	save(t, dir, "a.pcap", pcapFile(all[:3]))
