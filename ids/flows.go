@@ -1,7 +1,6 @@
 package ids
 
 import (
-	"encoding/binary"
 	"net/netip"
 	"time"
 
@@ -230,12 +229,12 @@ func (t *track) addFlow(c *contact, peer netip.Addr) {
 		marks |= markNewPort
 		t.count(tallyPorts, 1)
 	}
-	high, low := halves(peer)
+	high, low := flow.Halves(peer)
 	if t.seen.isNew(tallyHosts, high*0x9e3779b97f4a7c15+low) {
 		marks |= markNewHost
 		t.count(tallyHosts, 1)
 		if t.steps > 0 && t.evidence != Crowd {
-			lastHigh, lastLow := halves(t.newest().contact.Dst)
+			lastHigh, lastLow := flow.Halves(t.newest().contact.Dst)
 			if high == lastHigh && low-lastLow+nearbyAddresses <= 2*nearbyAddresses {
 				marks |= markNearby
 				t.count(tallyNearby, 1)
@@ -245,9 +244,4 @@ func (t *track) addFlow(c *contact, peer netip.Addr) {
 	t.count(tallyEvents, 1)
 	t.runCount++
 	t.push(step{at: c.start, contact: c, marks: marks})
-}
-
-func halves(address netip.Addr) (high, low uint64) {
-	b := address.As16()
-	return binary.BigEndian.Uint64(b[:8]), binary.BigEndian.Uint64(b[8:])
 }

@@ -22,13 +22,14 @@ func mix(a, b uint64) uint64 {
 	return high ^ low
 }
 
-func halves(addr netip.Addr) (high, low uint64) {
+// Halves returns an address as two numbers, with IPv4 mapped.
+func Halves(addr netip.Addr) (high, low uint64) {
 	bytes := addr.As16()
 	return binary.BigEndian.Uint64(bytes[:8]), binary.BigEndian.Uint64(bytes[8:])
 }
 
 func (x *index) hashEnd(addr netip.Addr, port uint16) uint64 {
-	high, low := halves(addr)
+	high, low := Halves(addr)
 	return mix(mix(high^x.keys[0], low^x.keys[1])^uint64(port), x.keys[2])
 }
 

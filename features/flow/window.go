@@ -79,7 +79,7 @@ func errorTraits(flag State) uint8 {
 
 // hostKey is exact within any /64, and so for IPv4.
 func hostKey(addr netip.Addr) uint64 {
-	high, low := halves(addr)
+	high, low := Halves(addr)
 	return mix(high, 0x9e3779b97f4a7c15) ^ low
 }
 

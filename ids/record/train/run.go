@@ -65,11 +65,11 @@ func Run(ctx context.Context, records []nslkdd.Record, trial Trial, options Opti
 // digest hashes the rows as the data set writes them, so that it does not depend on how their file was saved.
 func digest(records []nslkdd.Record) []byte {
 	hash := sha256.New()
-	var line []byte
+	rows := nslkdd.NewWriter(hash)
 	for i := range records {
-		line = records[i].Append(line[:0])
-		hash.Write(line)
+		_ = rows.Write(&records[i]) // a hash takes anything
 	}
+	_ = rows.Flush()
 	return hash.Sum(nil)
 }
 

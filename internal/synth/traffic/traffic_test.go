@@ -59,7 +59,7 @@ func TestEmbeddedModelTellsTheScenariosApart(t *testing.T) {
 			s.Rewrite(script, s.views[int(seed)%len(s.views)], 1<<63|1<<60|seed)
 			fitting, others := 0, 0
 			_, err := script.Play(ids.Options{OnAlert: func(a ids.Alert) {
-				if a.Phase == ids.Raised && script.Truth.Fits(a) {
+				if truth := script.Truth; a.Phase == ids.Raised && a.Class == truth.Kind.Class() && a.Session == truth.Session && a.Distributed == truth.Distributed {
 					fitting++
 				} else if a.Phase == ids.Raised {
 					others++

@@ -51,8 +51,3 @@ func (t *Truth) Label(look *ids.Look) (ids.Kind, bool) {
 	}
 	return ids.Ordinary, false
 }
-
-// Fits reports whether an alert names this attack's class and blames the right party.
-func (t *Truth) Fits(alert ids.Alert) bool {
-	return alert.Class == t.Kind.Class() && alert.Session == t.Session && alert.Distributed == t.Distributed
-}
