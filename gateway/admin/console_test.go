@@ -16,6 +16,7 @@ import (
 	"github.com/sallyport-gateway/sallyport/gateway/manage"
 	"github.com/sallyport-gateway/sallyport/gateway/policy"
 	"github.com/sallyport-gateway/sallyport/gateway/protocol"
+	"github.com/sallyport-gateway/sallyport/ids"
 	"github.com/sallyport-gateway/sallyport/internal/config"
 	"github.com/sallyport-gateway/sallyport/internal/store"
 	"github.com/sallyport-gateway/sallyport/internal/store/storetest"
@@ -232,4 +233,28 @@ func TestARemovalDuringABackupIsReportedAsDone(t *testing.T) {
 		return err
 	}))
 	r.api("user?name=bob", "").expect(404)
+}
+
+func TestAnAlertIsFoundByTheNameThatThePageShows(t *testing.T) {
+	t.Parallel()
+	storetest.OnBoth(t, func(t *testing.T, url string) {
+		r := start(t, configText(t, database(url), ""))
+		r.write(func(tx *store.Tx) (err error) {
+			for _, kind := range ids.Kinds()[1:] {
+				err = errors.Join(err, tx.SetAlert(store.Alert{ID: string(kind), Kind: string(kind)}))
+			}
+			return err
+		})
+		for search, want := range map[string][]string{
+			"Port+Scan": {"udp-scan", "tcp-scan"}, "connection+hoarding": {"hoarding"}, "syn+flood": {"syn-flood"}, "ordinary": nil,
+		} {
+			var got []string
+			for _, alert := range decode[store.Found[store.Alert]](r.api("alerts?search="+search, "")).Items {
+				got = append(got, alert.ID)
+			}
+			if !slices.Equal(got, want) {
+				t.Errorf("%s finds %v, want %v", search, got, want)
+			}
+		}
+	})
 }

@@ -27,7 +27,7 @@ func reads() map[string]endpoint {
 		"source":   (*call).source,
 		"user":     (*call).user,
 		"bans":     list((*call).findBans),
-		"alerts":   list(inStore(store.Reader.FindAlerts)),
+		"alerts":   list((*call).findAlerts),
 		"users":    list(inStore(store.Reader.FindUsers)),
 		"invites":  list(inStore(store.Reader.FindInvites)),
 		"services": list(inStore(store.Reader.FindServices)),
@@ -127,6 +127,17 @@ func (c *call) source() (any, error) {
 		return nil, err
 	}
 	return c.Explain(c.ctx, source)
+}
+
+// findAlerts also searches the attacks' titles, which the pages show and the store does not hold.
+func (c *call) findAlerts(q store.Search) (store.Found[store.Alert], error) {
+	var titled []string
+	for _, kind := range ids.Kinds() {
+		if strings.Contains(strings.ToLower(kind.Title()), strings.ToLower(q.Text)) {
+			titled = append(titled, string(kind))
+		}
+	}
+	return c.read().FindAlerts(q, titled...)
 }
 
 var startOfAddress = regexp.MustCompile(`^(?i:[0-9][0-9a-f.:/]*|[0-9a-f]*:[0-9a-f.:/]*)$`)

@@ -43,11 +43,15 @@ func (s *statement) and(condition string, args ...any) {
 }
 
 // holding keeps the rows in which one of the columns holds text, in any letter case.
-// A search that finds nothing tries this on every row, so each database gets the form that it runs fastest.
 func (s *statement) holding(r Reader, text string, columns ...string) {
-	if text == "" {
-		return
+	if text != "" {
+		s.and(s.holds(r, text, columns...))
 	}
+}
+
+// holds adds its argument to the statement, and returns the condition.
+// A search that finds nothing tries it on every row, so each database gets the form that it runs fastest.
+func (s *statement) holds(r Reader, text string, columns ...string) string {
 	ascii := !strings.ContainsFunc(text, func(c rune) bool { return c > unicode.MaxASCII })
 	joined, mark := `((`+strings.Join(columns, " || '\n' || ")+`) COLLATE "C")`, " $"+strconv.Itoa(len(s.args)+1)
 	inAny := func(test string) string { return strings.Join(columns, test+" OR ") + test }
@@ -71,7 +75,7 @@ func (s *statement) holding(r Reader, text string, columns ...string) {
 		})
 	}
 	s.args = append(s.args, pattern)
-	s.and(condition)
+	return condition
 }
 
 // inEveryCase replaces each character by a pattern for any of its forms.
@@ -180,10 +184,17 @@ func (r Reader) activeBans(onlyManual bool) statement {
 }
 
 // FindAlerts searches sources, kinds, classes and actions, and lists the latest updated first.
-func (r Reader) FindAlerts(q Search) (Found[Alert], error) {
+// The given kinds count as holding the text.
+func (r Reader) FindAlerts(q Search, kinds ...string) (Found[Alert], error) {
 	s := statement{text: selectAlerts + `WHERE TRUE`}
 	s.beforeTime("updated_at, id", q.After)
-	s.holding(r, q.Text, "source", "replace(kind, '-', ' ')", "kind", "class", "action", "id")
+	if q.Text != "" {
+		condition, args := s.holds(r, q.Text, "source", "replace(kind, '-', ' ')", "kind", "class", "action", "id"), []any{}
+		for _, kind := range kinds {
+			condition, args = condition+" OR kind = ?", append(args, kind)
+		}
+		s.and(condition, args...)
+	}
 	return find(r, s, "updated_at DESC, id DESC", q.Limit, scanAlert, func(a Alert) string { return timeKey(a.UpdatedAt, a.ID) })
 }
 

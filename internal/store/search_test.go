@@ -80,7 +80,7 @@ func TestPagesHoldEveryItemOnceThoughTimesTie(t *testing.T) {
 		want(4, bans(r.FindBansByAddress, false, "10.1"))
 		want(1, bans(r.FindBansByAddress, false, "10.1."))
 		want(1, bans(r.FindBansByAddress, true, "10.1.0.0/16"))
-		want(n, keysOf(t, "tcp scan", r.FindAlerts, func(a Alert) string { return a.ID }))
+		want(n, keysOf(t, "tcp scan", func(q Search) (Found[Alert], error) { return r.FindAlerts(q) }, func(a Alert) string { return a.ID }))
 		want(n, keysOf(t, "", r.FindInvites, func(i Invite) string { return i.ID }))
 		want(n, keysOf(t, "", r.FindServices, func(x Service) string { return x.Name }))
 		want(7, keysOf(t, "user0", func(q Search) (Found[Session], error) { return r.FindSessions(time.Hour, q) }, func(x Session) string { return x.ID }))
