@@ -99,11 +99,8 @@ func newUserRevokeCommand() *cobra.Command {
 func newUserListCommand() *cobra.Command {
 	var asJSON *bool
 	cmd := adminCommand("list", "List users", cobra.NoArgs, func(cmd *cobra.Command, actor manage.Actor, _ []string) error {
-		users, err := actor.Site.Store.Read(cmd.Context()).Users()
-		if err != nil {
-			return err
-		}
-		return printList(cmd, *asJSON, users, "USER ENROLLED GROUPS EMAIL NAME", func(u store.User) []string {
+		users := paged(actor.Site.Store.Read(cmd.Context()).Users, func(u store.User) string { return u.Name })
+		return printPages(cmd, *asJSON, users, "USER ENROLLED GROUPS EMAIL NAME", func(u store.User) []string {
 			return []string{u.Name, strings.Join(policy.Of(u.Factors...).Names(), ","), strings.Join(u.Groups, ","), u.Email, u.DisplayName}
 		})
 	})

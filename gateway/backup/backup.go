@@ -6,6 +6,7 @@ package backup
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -75,7 +76,7 @@ func Save(ctx context.Context, actor manage.Actor, path, passphrase string) erro
 			}
 			return json.NewEncoder(zipped).Encode(manifest{MasterKey: key, Models: models})
 		})
-		return errors.Join(err, zipped.Close(), sealed.Close())
+		return cmp.Or(err, zipped.Close(), sealed.Close())
 	})
 	if err != nil {
 		return err

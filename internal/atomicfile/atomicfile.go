@@ -3,6 +3,7 @@ package atomicfile
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -19,7 +20,7 @@ func Write(path string, fill func(io.Writer) error) error {
 	}
 	defer os.Remove(file.Name())
 	buffered := bufio.NewWriterSize(file, 64<<10)
-	if err := errors.Join(fill(buffered), buffered.Flush(), keepOwner(file, path), file.Sync(), file.Close()); err != nil {
+	if err := cmp.Or(fill(buffered), buffered.Flush(), keepOwner(file, path), file.Sync(), file.Close()); err != nil {
 		return err
 	}
 	if err := os.Rename(file.Name(), path); err != nil {

@@ -38,9 +38,9 @@ func (r Reader) User(name string) (User, error) {
 	return u, nil
 }
 
-// Users lists users by name.
-func (r Reader) Users() ([]User, error) {
-	return all(r, scanUser, selectUsers+`ORDER BY name`)
+// Users lists up to limit users by name, from after the given one.
+func (r Reader) Users(after string, limit int) ([]User, error) {
+	return all(r, scanUser, selectUsers+`WHERE name > $1 ORDER BY name LIMIT $2`, after, limit)
 }
 
 // AddUser adds a user with no factors.
