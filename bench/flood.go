@@ -6,6 +6,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"net"
 	"net/http"
 	"net/netip"
 	"slices"
@@ -59,7 +60,9 @@ func init() {
 type flood struct {
 	title, mode string
 	source      func(turn int) netip.Addr
-	silent      time.Duration // connections a second, in place of the usual number
+	// fast connections a second take the place of the silent ones. Each sends opening, and nothing more.
+	fast    time.Duration
+	opening []byte
 }
 
 func benchFlood(ctx context.Context, s *session) error {
@@ -67,13 +70,37 @@ func benchFlood(ctx context.Context, s *session) error {
 	for _, f := range []flood{
 		{title: "A flood that no ban thins: the first door only monitors", mode: "monitor", source: strangers},
 		{title: "The same from ten of the users' own addresses, with bans", mode: "block", source: func(turn int) netip.Addr { return loopback(userBlock, turn%10) }},
-		{title: "The first again, with as many connections as the machine can make", mode: "monitor", source: strangers, silent: 10_000},
+		{title: "The first again, with as many connections as the machine can make", mode: "monitor", source: strangers, fast: 10_000},
+		{title: "The same, each asking for a TLS handshake", mode: "monitor", source: strangers, fast: 10_000, opening: clientHello()},
 	} {
 		if err := f.run(ctx, s); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// clientHello is the start of a handshake, which costs a flood nothing to repeat.
+func clientHello() []byte {
+	client, server := net.Pipe()
+	defer server.Close()
+	go tls.Client(client, &tls.Config{ServerName: siteHost}).Handshake() //nolint:errcheck // it gets no answer
+	hello := make([]byte, 16<<10)
+	n, _ := server.Read(hello)
+	return hello[:n]
+}
+
+func (lab *siteLab) replay(ctx context.Context, from netip.Addr, opening []byte) error {
+	conn, err := lab.dial(ctx, from)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if len(opening) > 0 {
+		_, err = conn.Write(opening)
+	}
+	<-ctx.Done()
+	return err
 }
 
 func (f flood) run(ctx context.Context, s *session) error {
@@ -98,8 +125,9 @@ func (f flood) run(ctx context.Context, s *session) error {
 			name: stall.name, every: time.Second / stall.perSecond, most: int(floodHold*stall.perSecond/time.Second) * 11 / 10, lasts: floodHold,
 			do: func(ctx context.Context, turn int) error { return lab.stall(ctx, f.source(turn), stall.text) },
 		}
-		if stall.text == "" && f.silent > 0 {
-			a.every, a.lasts = time.Second/f.silent, floodHold*stall.perSecond/f.silent // as many open at once
+		if stall.text == "" && f.fast > 0 {
+			a.name, a.every, a.lasts = "fast connections", time.Second/f.fast, floodHold*stall.perSecond/f.fast // as many open at once
+			a.do = func(ctx context.Context, turn int) error { return lab.replay(ctx, f.source(turn), f.opening) }
 		}
 		attacks = append(attacks, a)
 	}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/netip"
 	"sync/atomic"
+	"time"
 )
 
 // Conn is a connection that a [Tracker] counts.
@@ -17,6 +18,8 @@ type Conn struct {
 	tracker      *Tracker
 	known        atomic.Bool
 	writingSince atomic.Int64
+	greeting     atomic.Int64 // bytes sent, until there are greetingBytes
+	turn         atomic.Pointer[time.Timer]
 
 	// The tracker's lock guards the rest.
 	in       *list.List // nil once closed
@@ -40,26 +43,41 @@ func (c *Conn) moveTo(to *list.List) {
 }
 
 func (c *Conn) Read(p []byte) (int, error) {
+	c.endTurn()
 	n, err := c.Conn.Read(p)
-	if t := c.tracker; n > 0 && !c.known.Load() {
-		t.change(c, func() {
-			if c.in == &t.silent {
-				c.moveTo(&t.idle)
+	if n == 0 || c.known.Load() {
+		return n, err
+	}
+	var queues bool
+	c.tracker.change(c, func() {
+		if c.isAnonymous() {
+			queues = c.standing == stranger && c.greeting.Load() < greetingBytes
+			if !queues && c.in == &c.tracker.silent {
+				c.moveTo(&c.tracker.idle)
 			}
-			var headers int64
-			if c.in == &t.idle {
-				headers = min(int64(n), max(int64(t.limits.HeaderBytes)-(c.held-c.unread)/parsedPerByte, 0))
-			}
-			if c.isAnonymous() {
-				c.unread += int64(n) - headers
-				t.setHeld(c, c.held+headers*parsedPerByte+int64(n)-headers)
-			}
-		})
+			c.heard(int64(n))
+		}
+	})
+	if queues && !c.awaitTurn() {
+		return 0, &net.OpError{Op: "read", Net: "tcp", Err: net.ErrClosed}
 	}
 	return n, err
 }
 
+func (c *Conn) heard(n int64) {
+	t := c.tracker
+	var headers int64
+	if c.in != &t.busy {
+		headers = min(n, max(int64(t.limits.HeaderBytes)-(c.held-c.unread)/parsedPerByte, 0))
+	}
+	c.unread += n - headers
+	t.setHeld(c, c.held+headers*parsedPerByte+n-headers)
+}
+
 func (c *Conn) Write(p []byte) (int, error) {
+	if c.endTurn(); c.greeting.Load() < greetingBytes {
+		c.greeting.Add(int64(len(p)))
+	}
 	c.writingSince.Store(c.tracker.clock.Load())
 	n, err := c.Conn.Write(p)
 	c.writingSince.Store(0)
@@ -74,6 +92,7 @@ func (c *Conn) CloseWrite() error { return CloseWrite(c.Conn) }
 
 // Close closes the connection and frees its place.
 func (c *Conn) Close() error {
+	c.endTurn()
 	c.tracker.mu.Lock()
 	c.tracker.forget(c)
 	c.tracker.mu.Unlock()
@@ -110,6 +129,8 @@ func (c *Conn) BeginRequest(r *http.Request) (cost int64) {
 	if c.known.Load() {
 		return 0
 	}
+	c.endTurn()
+	c.greeting.Store(greetingBytes)
 	cost = perRequest + 2*int64(len(r.RequestURI))
 	for name, values := range r.Header {
 		for _, value := range values {

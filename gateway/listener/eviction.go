@@ -130,9 +130,6 @@ func (t *Tracker) victim(spared *Conn) *Conn {
 // stalest looks for a connection of a standing that holds at least so much, at the most crowded stage first.
 func (t *Tracker) stalest(of standing, least int64, spared *Conn) *Conn {
 	stages := []*list.List{&t.silent, &t.idle, &t.busy}
-	if least > 0 {
-		stages = stages[1:]
-	}
 	slices.SortStableFunc(stages, func(a, b *list.List) int { return t.crowding(b) - t.crowding(a) })
 	for _, stage := range stages {
 		element := stage.Front()

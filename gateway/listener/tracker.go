@@ -24,13 +24,14 @@ type Limits struct {
 type Tracker struct {
 	trusted    func(netip.Addr) bool
 	hadSession func(netip.Addr) bool
+	turns      chan struct{}
 	evicted    atomic.Uint64
 	clock      atomic.Int64 // the time of the last Sweep, in Unix nanoseconds
 
 	mu     sync.Mutex
 	limits Limits
 	known  list.List
-	// The stages of the anonymous, each with the stalest first: those that have sent nothing, and those without and
+	// The stages of the anonymous, each with the stalest first: those not yet heard from, and those without and
 	// with requests under way.
 	silent, idle, busy list.List
 	groups             [vouched + 1]group
@@ -39,7 +40,7 @@ type Tracker struct {
 
 // NewTracker returns a Tracker. Call [Tracker.Sweep] regularly.
 func NewTracker(limits Limits, trusted, hadSession func(netip.Addr) bool, now time.Time) *Tracker {
-	t := &Tracker{limits: limits, trusted: trusted, hadSession: hadSession, sponsored: map[sponsor]int{}}
+	t := &Tracker{limits: limits, trusted: trusted, hadSession: hadSession, turns: newTurns(), sponsored: map[sponsor]int{}}
 	t.clock.Store(now.UnixNano())
 	return t
 }

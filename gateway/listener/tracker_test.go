@@ -2,6 +2,7 @@ package listener
 
 import (
 	"container/list"
+	"errors"
 	"io"
 	"math/rand/v2"
 	"net"
@@ -9,6 +10,7 @@ import (
 	"net/netip"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -102,6 +104,7 @@ func TestAUsersUploadOutlastsSmallerStrangers(t *testing.T) {
 		if _, err := io.CopyN(io.Discard, conn, int64(size)); err != nil {
 			t.Fatal(err)
 		}
+		conn.endTurn()
 		return client
 	}
 	ada, first := send(2<<20, "ada"), send(30<<10, "")
@@ -129,6 +132,7 @@ func TestLimitsHoldWhateverConnectionsDo(t *testing.T) {
 		switch c := conns[len(conns)-1-random.IntN(min(len(conns), 400))]; {
 		case action < 25:
 			_, _ = c.Read(buffer[:1+random.IntN(len(buffer))])
+			c.endTurn()
 		case action < 30:
 			c.Vouch(string(rune('a' + random.IntN(3))))
 		case action < 33:
@@ -160,8 +164,47 @@ func TestLimitsHoldWhateverConnectionsDo(t *testing.T) {
 
 type endless struct{ net.Conn }
 
-func (endless) Read(p []byte) (int, error) { return len(p), nil }
-func (endless) Close() error               { return nil }
+func (endless) Read(p []byte) (int, error)  { return len(p), nil }
+func (endless) Write(p []byte) (int, error) { return len(p), nil }
+func (endless) Close() error                { return nil }
+
+func TestStrangersTakeTurnsUntilTheyAreGreeted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		tracker := NewTracker(Limits{Connections: 100, Anonymous: 100}, nil, netip.Addr.Is6, time.Now())
+		tracker.turns = make(chan struct{}, 1)
+		connect := func(from string) *Conn {
+			c := &Conn{Conn: endless{}, Peer: netip.MustParseAddr(from), tracker: tracker}
+			tracker.admit(c)
+			return c
+		}
+		wait := func(c *Conn) time.Duration {
+			start := time.Now()
+			if _, err := c.Read(make([]byte, 1)); err != nil {
+				t.Fatal(err)
+			}
+			return time.Since(start)
+		}
+		stuck, second, greeted := connect("192.0.2.1"), connect("192.0.2.2"), connect("192.0.2.3")
+		_, _ = greeted.Write(make([]byte, greetingBytes))
+		if waits := []time.Duration{wait(stuck), wait(connect("2001:db8::1")), wait(greeted), wait(second)}; !slices.Equal(waits, []time.Duration{0, 0, 0, longestTurn}) {
+			t.Errorf("a stranger, a familiar client, a greeted one and another stranger waited %v", waits)
+		}
+		for name, end := range map[string]func(*Conn){
+			"write":   func(c *Conn) { _, _ = c.Write([]byte{0}) },
+			"close":   func(c *Conn) { c.Close() },
+			"request": func(c *Conn) { c.BeginRequest(new(http.Request)) },
+		} {
+			end(second)
+			if second = connect("192.0.2.4"); wait(second) != 0 {
+				t.Errorf("a %s did not end the turn", name)
+			}
+		}
+		time.AfterFunc(longestTurn/2, func() { stuck.Close() })
+		if _, err := stuck.Read(make([]byte, 1)); !errors.Is(err, net.ErrClosed) {
+			t.Errorf("a connection that was closed while it waited read with %v", err)
+		}
+	})
+}
 
 func TestSlowRequestsLeaveRoomForNewConnections(t *testing.T) {
 	_, connect := tracked(t, Limits{Connections: 100, Anonymous: 16})
@@ -186,6 +229,7 @@ func TestUnfinishedHeadersAndStreamsAreBounded(t *testing.T) {
 		client, conn := connect()
 		_, _ = client.Write(make([]byte, 60<<10))
 		expect(t, conn, string(make([]byte, 60<<10)))
+		conn.endTurn()
 	}
 	if open := tracker.Stats().Open; open != 1+leastBudget/(60<<10*parsedPerByte) || closedByPeer(ordinary, 10*time.Millisecond) {
 		t.Errorf("%d connections hold 60 KiB each", open)
