@@ -65,7 +65,6 @@ func (g *Gateway) Reload(cfg *config.Config) error {
 	for _, socket := range previous.socketsNotIn(next) {
 		g.retire(socket, cfg.Limits.ShutdownGrace)
 	}
-	g.log.Info("reloaded", "routes", len(cfg.Routes))
 	return nil
 }
 
@@ -120,8 +119,10 @@ func (g *Gateway) acquire(ctx context.Context, next, previous *state) (err error
 	if err := g.provideCertificates(ctx, next); err != nil {
 		return err
 	}
-	next.accessFile, err = openLog(next.cfg.Log.AccessLog)
-	return err
+	if next.accessFile, err = openLog(next.cfg.Log.AccessLog); err != nil {
+		return fmt.Errorf("log.access_log: %w", err)
+	}
+	return nil
 }
 
 func (s *state) setSignInPort(port string) {

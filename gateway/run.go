@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"os"
@@ -50,6 +51,7 @@ func Run(ctx context.Context, path string, hangUp <-chan os.Signal) error {
 		}
 		if err == nil {
 			cfg = next
+			log.Info("reloaded", "routes", len(cfg.Routes))
 			log.SetLevel(cfg.Log.Level)
 			continue
 		}
@@ -74,7 +76,7 @@ func (o *logOutput) Write(line []byte) (int, error) {
 func (o *logOutput) open(path string) error {
 	file, err := openLog(path)
 	if err != nil {
-		return err
+		return fmt.Errorf("log.file: %w", err)
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
