@@ -27,6 +27,9 @@ var proxyCapture = flag.String("capture", "off", "for the proxy benchmarks: ids.
 const (
 	proxyClients = 64
 	idleSockets  = 10_000
+	// wrkTurn is wrk's shortest turn. Its first requests wait while it makes its other handshakes,
+	// and in a shorter turn they would be the p99 of any server that answers soon enough.
+	wrkTurn = 5 * time.Second
 )
 
 // proxyLoad is one kind of traffic. It returns what it got done; the caller measures the CPU time.
@@ -41,8 +44,6 @@ func init() {
 			{"Signed-in requests, HTTP/1.1, 64 connections, 64-byte replies", "requests", wrk("http")},
 			{"The same over TLS", "requests", wrk("https")},
 		},
-		// wrk's p99 over TLS includes the wait behind its own 64 handshakes.
-		"proxy-latency": {{"Signed-in requests, HTTP/1.1 over TLS, on 64 connections already open", "requests", (*proxyLab).warmConnections}},
 		"proxy-tls": {
 			{"Signed-in requests, HTTP/2, 64 streams on one connection", "requests", (*proxyLab).http2},
 			{"A full TLS handshake for each request", "requests", (*proxyLab).handshakes},
@@ -90,7 +91,7 @@ func wrk(scheme string) func(*proxyLab, context.Context, *proxyServer) (sample, 
 	return func(lab *proxyLab, ctx context.Context, server *proxyServer) (sample, error) {
 		address := map[string]string{"http": server.plain, "https": server.secure}[scheme]
 		var report bytes.Buffer
-		cmd := exec.CommandContext(ctx, "wrk", "-t1", fmt.Sprint("-c", proxyClients), fmt.Sprintf("-d%.0fs", max(lab.turn.Seconds(), 1)),
+		cmd := exec.CommandContext(ctx, "wrk", "-t1", fmt.Sprint("-c", proxyClients), fmt.Sprintf("-d%.0fs", max(lab.turn, wrkTurn).Seconds()),
 			"--latency", "--timeout", "30s", "-H", "Host: "+proxyHost, "-H", "Cookie: "+lab.cookie, scheme+"://"+address+"/")
 		cmd.Stdout = &report
 		if _, err := runCommand(cmd); err != nil {
@@ -113,20 +114,6 @@ func (lab *proxyLab) http2(ctx context.Context, server *proxyServer) (sample, er
 		return sample{}, err
 	}
 	return lab.hammer(ctx, client, proxyClients)
-}
-
-func (lab *proxyLab) warmConnections(ctx context.Context, server *proxyServer) (sample, error) {
-	client := lab.client(server, true)
-	defer client.CloseIdleConnections()
-	transport := client.Transport.(*http.Transport)
-	transport.ForceAttemptHTTP2, transport.MaxIdleConnsPerHost, transport.MaxConnsPerHost = false, proxyClients, proxyClients
-	warmUp, err := lab.hammer(ctx, client, proxyClients)
-	if err != nil {
-		return sample{}, err
-	}
-	got, err := lab.hammer(ctx, client, proxyClients)
-	got.units += warmUp.units // the CPU time covers both
-	return got, err
 }
 
 func (lab *proxyLab) handshakes(ctx context.Context, server *proxyServer) (sample, error) {

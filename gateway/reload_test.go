@@ -125,6 +125,9 @@ func TestRunReloadsOnHangUp(t *testing.T) {
 	raw(t, address, "app.test", "/public/").expect(t, http.StatusOK, "Target")
 	raw(t, address, "down.test", "/public/")
 	eventually(t, "a logger from before to write to the new log", logs("upstream is down"))
+	if logs("reloaded: routes")() {
+		t.Error("the refused reload was logged as done")
+	}
 }
 
 func TestNothingOutlivesTheGateway(t *testing.T) {

@@ -11,8 +11,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/sallyport-gateway/sallyport/features/imaging"
@@ -21,7 +23,11 @@ import (
 	"github.com/sallyport-gateway/sallyport/shares"
 )
 
-const maxReplyBytes = 4 << 20
+const (
+	maxReplyBytes = 4 << 20
+	challengeTries = 10
+	challengePause = 200 * time.Millisecond // at most
+)
 
 // noRoute is how a gateway refuses a host that it does not serve.
 const noRoute protocol.Code = "no_route"
@@ -59,8 +65,8 @@ func (c *Client) Submit(ctx context.Context, statement protocol.Statement, uploa
 
 // Prepare is the first half of Submit. It returns the pieces of the body.
 func (c *Client) Prepare(ctx context.Context, statement protocol.Statement, uploads []protocol.Upload) ([][]byte, error) {
-	var challenge protocol.Challenge
-	if err := c.Post(ctx, protocol.ChallengePath, struct{}{}, &challenge); err != nil {
+	challenge, err := c.challenge(ctx)
+	if err != nil {
 		return nil, err
 	}
 	if len(challenge.SealKey) == 0 {
@@ -72,6 +78,21 @@ func (c *Client) Prepare(ctx context.Context, statement protocol.Statement, uplo
 	}
 	statement.Gateway = c.Origin
 	return protocol.Encode(c.Key, challenge, statement, uploads)
+}
+
+// challenge tries again when the connection is closed, which a flooded gateway does to some of those it does not know yet.
+func (c *Client) challenge(ctx context.Context) (challenge protocol.Challenge, err error) {
+	for try := 1; ; try++ {
+		err = c.Post(ctx, protocol.ChallengePath, struct{}{}, &challenge)
+		if try == challengeTries || !hungUp(err) {
+			return challenge, err
+		}
+		select {
+		case <-time.After(rand.N(challengePause)):
+		case <-ctx.Done():
+			return challenge, err
+		}
+	}
 }
 
 // Send is the second half of Submit.

@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -71,4 +72,10 @@ func ExplainTransport(origin string, err error) error {
 		return fmt.Errorf("%s speaks plain HTTP: start the address with http://", origin)
 	}
 	return fmt.Errorf("cannot reach %s: %w", origin, err)
+}
+
+// hungUp reports whether a connection was made, and ended before any answer.
+func hungUp(err error) bool {
+	failed, ok := errors.AsType[*net.OpError](err)
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || ok && (failed.Op == "read" || failed.Op == "write") && !failed.Timeout()
 }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -77,6 +78,26 @@ func TestSlowUploadsCannotKeepOthersOut(t *testing.T) {
 	}
 	if statuses[http.StatusBadRequest] < len(finishes)-1 {
 		t.Errorf("only one upload needed to make room: %v", statuses)
+	}
+}
+
+func TestAClientTriesAgainWhenItsConnectionIsClosed(t *testing.T) {
+	d := newDoor(t, policy.Password)
+	v := d.enrolled("ada", policy.Password)
+	var toClose atomic.Int32
+	serve := *d.handler.Load()
+	flooded := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if toClose.Add(-1) >= 0 {
+			panic(http.ErrAbortHandler)
+		}
+		serve(w, r)
+	})
+	d.handler.Store(&flooded)
+	toClose.Store(3)
+	check(t, v.signIn(policy.Password, 0))
+	toClose.Store(100)
+	if err := v.signIn(policy.Password, 0); err == nil || !strings.Contains(err.Error(), "cannot reach") {
+		t.Errorf("a gateway that always hangs up gave %v", err)
 	}
 }
 
