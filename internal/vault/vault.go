@@ -177,7 +177,9 @@ func (v *Vault) Rotate(ctx context.Context, audit store.Entry) (string, error) {
 }
 
 func resealAll(tx *store.Tx, old, next Key) error {
-	err := tx.RewrapKeys(func(user string, wrapped []byte) ([]byte, error) { return Reseal(old, next, userKeyPlace(user), wrapped) })
+	err := tx.RewrapKeys(func(user string, wrapped []byte) ([]byte, error) {
+		return Reseal(old, next, userKeyPlace(user), wrapped)
+	})
 	if err != nil {
 		return err
 	}
