@@ -1,5 +1,6 @@
 # Traefik's dynamic configuration, with forward-auth.hcl:
-#   traefik --entrypoints.web.address=127.0.0.1:8000 --providers.file.filename=traefik.yml
+#   traefik --entrypoints.web.address=127.0.0.1:8000 --providers.file.filename=docs/examples/traefik.yml
+# Rename it if it lies in the working folder or /etc/traefik: Traefik takes a traefik.yml there for its static configuration.
 
 http:
   routers:
