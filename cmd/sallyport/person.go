@@ -101,19 +101,18 @@ func (p *person) Code(enrolling *protocol.OTPSecret) (string, error) {
 func (p *person) Approve(page, code string) {
 	fmt.Fprintf(p.out, "In a browser that you have set up, open %s and type the code %s\n", page, code)
 	fmt.Fprintln(p.out, "If you have none, press Ctrl-C and give files: see `sallyport login --help`.")
-	link := page + "#" + code
 	var opener *exec.Cmd
 	switch {
 	case os.Getenv("BROWSER") != "":
-		opener = exec.Command(os.Getenv("BROWSER"), link)
+		opener = exec.Command(os.Getenv("BROWSER"), page)
 	case os.Getenv("SSH_CONNECTION") != "":
 		return
 	case runtime.GOOS == "darwin":
-		opener = exec.Command("open", link)
+		opener = exec.Command("open", page)
 	case runtime.GOOS == "windows":
-		opener = exec.Command("rundll32", "url.dll,FileProtocolHandler", link)
+		opener = exec.Command("rundll32", "url.dll,FileProtocolHandler", page)
 	case os.Getenv("DISPLAY") != "" || os.Getenv("WAYLAND_DISPLAY") != "":
-		opener = exec.Command("xdg-open", link)
+		opener = exec.Command("xdg-open", page)
 	default:
 		return
 	}

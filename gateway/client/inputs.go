@@ -95,7 +95,8 @@ func (in Inputs) secretsFor(plan protocol.Plan) (policy.Set, error) {
 	}
 	switch files := missing & policy.Traits; {
 	case missing.Covers(policy.Expression):
-		return 0, errors.New("this gateway checks liveness, which needs a camera: run `sallyport login` with no files, and sign in through a browser")
+		return 0, errors.New("this gateway checks liveness, which needs a camera: run `sallyport login` with no files, " +
+			"and sign in through a browser; to set one up, ask for another invite and open it there")
 	case files != 0:
 		return 0, fmt.Errorf("this also needs images of: %s; give %s", files, FileFlags(files))
 	}
