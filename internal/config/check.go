@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"net"
 	"net/url"
 	"path/filepath"
@@ -132,6 +133,7 @@ func (d *decoder) checkWhole(c *Config, top Source) {
 	}
 	d.checkListeners(c, top)
 	d.checkRoutes(c)
+	d.checkLocalPorts(c, top)
 	if c.SignInURL == nil || c.SignInURL.Scheme == "https" {
 		return
 	}
@@ -206,6 +208,28 @@ func (d *decoder) checkRoutes(c *Config) {
 		taken[place] = r
 		if r.ForwardAuth && len(c.TrustedProxies) == 0 {
 			d.fail(r.Source, "forward_auth", "forward_auth needs trusted_proxies to say who may ask")
+		}
+	}
+}
+
+// checkLocalPorts notices a port that was changed in one place only, and a service on the gateway's own port.
+func (d *decoder) checkLocalPorts(c *Config, top Source) {
+	ports, local := map[string]bool{}, map[string]bool{}
+	for _, l := range c.Listeners {
+		host, port, _ := net.SplitHostPort(l.Address)
+		ports[port] = true
+		if host == "" || host == "0.0.0.0" || host == "127.0.0.1" || host == "localhost" {
+			local["127.0.0.1:"+port], local["localhost:"+port] = true, true
+		}
+	}
+	if u := c.SignInURL; u != nil && IsLoopback(c.SignInHost()) && len(c.TrustedProxies) == 0 && !ports["0"] {
+		if port := cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme]); !ports[port] {
+			d.warn(top, "sign_in_url", "no listener has port %s, so invite links work only if something forwards it", port)
+		}
+	}
+	for _, r := range c.Routes {
+		if slices.ContainsFunc(r.Upstreams, func(u *url.URL) bool { return local[u.Host] }) {
+			d.warn(r.Source, "upstream", "this is the gateway's own address; move the listener or the service to another port")
 		}
 	}
 }

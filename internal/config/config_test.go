@@ -142,6 +142,18 @@ func TestALoneCarriageReturnHidesNoKey(t *testing.T) {
 	}
 }
 
+func TestPastedCharactersAreNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"\x1b[32ma = 1":    "1:1: U+001B is a control character",
+		"a = ['http://a']": "1:6: put this text in straight double quotes",
+		"a = [“http://a”]": "1:6: put this text in straight double quotes",
+	} {
+		if _, err := Parse([]byte(text), "config.hcl"); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: %v", text, err)
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	paths, _ := filepath.Glob("testdata/*.hcl")
 	for _, path := range paths {

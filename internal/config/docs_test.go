@@ -68,3 +68,10 @@ func TestStarterKeepsTextAsText(t *testing.T) {
 		t.Errorf("upstream %s, console %v, email %s", c.Routes[0].Upstreams[0], c.Admin.Require, c.ACME.Email)
 	}
 }
+
+func TestStarterLeavesTheServiceItsPort(t *testing.T) {
+	_, c, err := Starter{Upstream: "http://localhost:8080", Require: []string{Password}}.Render("config.hcl")
+	if err != nil || c.Listeners[0].Address != "127.0.0.1:8081" || len(c.Warnings) > 0 {
+		t.Errorf("%+v: %v", c, err)
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -37,6 +38,10 @@ func (s Starter) Render(path string) ([]byte, *Config, error) {
 	if !route.RequiresSecret() {
 		consoleRequire = append(consoleRequire, OTP)
 	}
+	port := 8080
+	if u, err := url.Parse(s.Upstream); err == nil && u.Port() == "8080" {
+		port++
+	}
 	quote := func(parts ...string) string {
 		return string(hclwrite.TokensForValue(cty.StringVal(strings.Join(parts, ""))).Bytes())
 	}
@@ -44,7 +49,8 @@ func (s Starter) Render(path string) ([]byte, *Config, error) {
 	err := template.Must(template.New("").Funcs(template.FuncMap{"quote": quote}).Parse(starterTemplate)).Execute(&text, struct {
 		Starter
 		ConsoleRequire []string
-	}{s, consoleRequire})
+		Port           int
+	}{s, consoleRequire, port})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -135,8 +136,13 @@ func (s *survey) codeToken() *flaw {
 		if c == '=' && s.valueDepth == noValue {
 			s.valueDepth = len(s.open)
 		}
-		_, size := utf8.DecodeRuneInString(rest)
-		s.at += size
+		// These would otherwise show up as a bracket that is not closed.
+		r, size := utf8.DecodeRuneInString(rest)
+		if s.at += size; unicode.IsControl(r) {
+			return flawAt(start, "%U is a control character, as in a terminal's colour codes; save the file as plain UTF-8", r)
+		} else if strings.ContainsRune("'`“”‘’", r) {
+			return flawAt(start, `put this text in straight double quotes: "`)
+		}
 	}
 	return nil
 }
