@@ -51,7 +51,7 @@ func (m Matcher) ExtractorVersion() string {
 	case FingerprintMatcher:
 		return fmt.Sprint(finger.Version)
 	}
-	return fmt.Sprint(face.Version)
+	return face.ShippedVersion()
 }
 
 // Comparison is how alike a probe and one enrolled sample are.

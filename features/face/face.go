@@ -7,7 +7,6 @@ package face
 import (
 	"errors"
 	"fmt"
-	"strconv"
 	"sync"
 
 	"github.com/sallyport-gateway/sallyport/features/face/internal/describe"
@@ -16,7 +15,7 @@ import (
 	"github.com/sallyport-gateway/sallyport/features/imaging"
 )
 
-// Version changes whenever templates or their comparison do, the shipped model included.
+// Version changes whenever the code that makes or compares templates does.
 const Version = 1
 
 // ErrNoPack is the error for work that only the face pack can do.
@@ -54,9 +53,9 @@ func (e *Extractor) HasPack() bool { return pack.Installed(e.pack.dir) }
 // Version changes when templates must be made again from their images, as after adding the pack.
 func (e *Extractor) Version() string {
 	if e.HasPack() {
-		return strconv.Itoa(Version) + "+" + pack.Release
+		return ShippedVersion() + "+" + pack.Release
 	}
-	return strconv.Itoa(Version)
+	return ShippedVersion()
 }
 
 // Extract returns the template of the one face in an image.

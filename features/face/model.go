@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"math"
 	"slices"
 	"sync"
@@ -27,6 +28,11 @@ var shipped = sync.OnceValues(func() (*Model, error) { return ParseModel(shipped
 
 // Shipped returns the model that is built into the program.
 func Shipped() (*Model, error) { return shipped() }
+
+var shippedVersion = sync.OnceValue(func() string { return fmt.Sprintf("%d.%08x", Version, crc32.ChecksumIEEE(shippedFile)) })
+
+// ShippedVersion names both the code and the built-in weights, so that no template or verifier outlives either.
+func ShippedVersion() string { return shippedVersion() }
 
 // Weights is everything that training learns. It holds averages and covariances, and nobody's template.
 type Weights struct {
