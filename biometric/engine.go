@@ -3,10 +3,8 @@ package biometric
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/sallyport-gateway/sallyport/features/face"
-	"github.com/sallyport-gateway/sallyport/features/imaging"
 )
 
 // Options configure an Engine.
@@ -29,63 +27,6 @@ func New(options Options) (*Engine, error) {
 		return nil, err
 	}
 	return &Engine{NewExtractor(face.NewExtractor(options.ModelsDir)), options.FalseMatchRate}, nil
-}
-
-// Enrol returns the templates of one to MaxSamples images. One that must be taken again gives a *SampleError,
-// and images that do not show the same face, eye or finger give *imaging.Unusable.
-func (e *Engine) Enrol(trait Trait, images []*imaging.Image) ([]Template, error) {
-	if err := checkCount(trait, len(images)); err != nil {
-		return nil, err
-	}
-	templates := make([]Template, len(images))
-	for i, img := range images {
-		var err error
-		if templates[i], err = e.Extract(trait, img); err != nil {
-			return nil, &SampleError{i, err}
-		}
-	}
-	judge, err := ShippedJudge(templates[0].matcher())
-	if err != nil {
-		return nil, err
-	}
-	if err := CheckAgreement(templates, judge.Weigh); err != nil {
-		return nil, err
-	}
-	return templates, nil
-}
-
-// CheckAgreement returns *imaging.Unusable unless every sample is tied to the rest by a chain of matches. Two prints
-// of opposite edges of a finger may agree only through a third, while two people's samples never form one chain.
-func CheckAgreement(templates []Template, weigh func([]Comparison) Evidence) error {
-	tied, loose := templates[:1:1], slices.Clone(templates[1:])
-	for i := 0; i < len(tied); i++ {
-		for j := len(loose) - 1; j >= 0; j-- {
-			comparisons, err := compareAll(loose[j], tied[i:i+1])
-			if err != nil {
-				return err
-			}
-			if weigh(comparisons) >= EvidenceAt(agreementRate(loose[j].matcher())) {
-				tied = append(tied, loose[j])
-				loose = slices.Delete(loose, j, j+1)
-			}
-		}
-	}
-	if len(loose) > 0 {
-		return &imaging.Unusable{Cause: imaging.Disagree}
-	}
-	return nil
-}
-
-// agreementRate is the false-match rate, in the worst group, at which two enrolment samples agree. It catches mistakes and
-// lets nobody in. Faces get more room, because samples that differ in pose and light make the better enrolment.
-func agreementRate(matcher Matcher) float64 {
-	switch matcher {
-	case FaceMatcher:
-		return 0.5
-	case FacePackMatcher:
-		return 0.05
-	}
-	return GateRate
 }
 
 func checkCount(trait Trait, samples int) error {

@@ -17,6 +17,8 @@ const (
 // Trial is one attempt with one trait.
 type Trial struct {
 	Claimed, Actual *Subject
+	// Enrolled is shared by the trials of one enrolment.
+	Enrolled []*Sample
 	// Comparisons has one entry for each enrolled sample, or none if the probe could not be used.
 	Comparisons []biometric.Comparison
 }
@@ -67,23 +69,22 @@ func (s *Subject) trials(probes []probe, enrolled int) (trials []Trial, err erro
 	if len(usable) == enrolled {
 		choices = 1
 	}
+	ring := slices.Concat(usable, usable)
 	for _, p := range probes {
 		compared, err := s.compare(p.Sample, usable)
 		if err != nil {
 			return nil, err
 		}
 		for choice := range choices {
-			trial, isEnrolled := Trial{Claimed: s, Actual: p.of}, false
-			for i := range enrolled {
-				at := (choice*len(usable)/choices + i) % len(usable)
-				isEnrolled = isEnrolled || usable[at] == p.Sample
-				if compared != nil {
-					trial.Comparisons = append(trial.Comparisons, compared[at])
-				}
+			first := choice * len(usable) / choices
+			trial := Trial{Claimed: s, Actual: p.of, Enrolled: ring[first:][:enrolled]}
+			if slices.Contains(trial.Enrolled, p.Sample) {
+				continue
 			}
-			if !isEnrolled {
-				trials = append(trials, trial)
+			for i := 0; i < enrolled && compared != nil; i++ {
+				trial.Comparisons = append(trial.Comparisons, compared[(first+i)%len(usable)])
 			}
+			trials = append(trials, trial)
 		}
 	}
 	return trials, nil

@@ -13,26 +13,33 @@ import (
 type EnrolmentResult struct {
 	Database string `json:"database"`
 	Refused  Count  `json:"refused"`
-	// MixedAccepted counts the enrolments that passed although one sample was the next subject's.
+	// Shortened counts the enrolments of one subject's samples that passed without one of them.
+	Shortened Count `json:"shortened"`
+	// MixedAccepted counts the enrolments that kept the one sample that was the next subject's.
 	MixedAccepted Count `json:"mixed_accepted"`
 }
 
 // measureEnrolment enrols each run of that many of a subject's usable samples.
 func measureEnrolment(db *corpus.Database, tests []test, enrolled int) (EnrolmentResult, error) {
-	var attempts sample
+	var attempts, whole sample
 	var failure error
 	for _, test := range tests {
 		try := func(templates []biometric.Template, subject, lastFrom *corpus.Subject) {
-			err := biometric.CheckAgreement(templates, test.weigh)
+			kept, err := biometric.Agreeing(templates, test.weigh)
 			if err != nil && !errors.As(err, new(*imaging.Unusable)) {
 				failure = err
 			}
-			attempts.add(scoreOf(err == nil), subject == lastFrom, subject.Person, lastFrom.Person)
+			if subject != lastFrom {
+				attempts.add(scoreOf(slices.Contains(kept, len(templates)-1)), false, subject.Person, lastFrom.Person)
+				return
+			}
+			attempts.add(scoreOf(err == nil), true, subject.Person)
+			whole.add(scoreOf(err != nil || len(kept) == len(templates)), true, subject.Person)
 		}
 		subjects := db.InFolds(test.folds...)
 		for i, subject := range subjects {
 			next := subjects[(i+1)%len(subjects)]
-			own, others := usableTemplates(subject), usableTemplates(next)
+			own, others := usableTemplates(subject.Samples), usableTemplates(next.Samples)
 			for start := 0; enrolled > 1 && start+enrolled <= len(own); start++ {
 				try(own[start:][:enrolled], subject, subject)
 				if next != subject && start < len(others) {
@@ -41,11 +48,33 @@ func measureEnrolment(db *corpus.Database, tests []test, enrolled int) (Enrolmen
 			}
 		}
 	}
-	return EnrolmentResult{db.Name, attempts.errors(true, yes), attempts.errors(false, yes)}, failure
+	return EnrolmentResult{db.Name, attempts.errors(true, yes), whole.errors(true, yes), attempts.errors(false, yes)}, failure
 }
 
-func usableTemplates(subject *corpus.Subject) (templates []biometric.Template) {
-	for _, s := range subject.Samples {
+// keptSamples holds the places of the samples that each enrolment keeps, by its first sample.
+type keptSamples map[*corpus.Sample][]int
+
+// comparisons returns those of a trial that a gateway would make. An enrolment that it would refuse is tried whole.
+func (k keptSamples) comparisons(trial corpus.Trial, test test) (comparisons []biometric.Comparison, err error) {
+	places, known := k[trial.Enrolled[0]]
+	if !known {
+		places, err = biometric.Agreeing(usableTemplates(trial.Enrolled), test.weigh)
+		if err != nil && !errors.As(err, new(*imaging.Unusable)) {
+			return nil, err
+		}
+		k[trial.Enrolled[0]] = places
+	}
+	if places == nil {
+		return trial.Comparisons, nil
+	}
+	for _, i := range places {
+		comparisons = append(comparisons, trial.Comparisons[i])
+	}
+	return comparisons, nil
+}
+
+func usableTemplates(samples []*corpus.Sample) (templates []biometric.Template) {
+	for _, s := range samples {
 		if s.Problem == nil {
 			templates = append(templates, s.Template)
 		}

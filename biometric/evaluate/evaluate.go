@@ -222,10 +222,15 @@ func run(ctx context.Context, db *corpus.Database, tests []test, enrolled int) (
 		if err != nil {
 			return nil, err
 		}
+		kept := keptSamples{}
 		for _, trial := range trials {
 			evidence := biometric.Evidence(math.Inf(-1))
 			if trial.Comparisons != nil {
-				evidence = test.weigh(trial.Comparisons)
+				comparisons, err := kept.comparisons(trial, test)
+				if err != nil {
+					return nil, err
+				}
+				evidence = test.weigh(comparisons)
 			}
 			outcomes = append(outcomes, outcome{trial.Claimed, trial.Actual, evidence})
 		}

@@ -94,15 +94,13 @@ func (m method) tests(ctx context.Context, databases []*corpus.Database, options
 			return nil, err
 		}
 		curves := map[int]biometric.Curve{}
-		needed := []int{1}
+		most := 1
 		for _, db := range databases {
-			needed = append(needed, db.Enrollable(options.Enrolled))
+			most = max(most, db.Enrollable(options.Enrolled))
 		}
-		for _, enrolled := range needed {
-			if curves[enrolled] == nil {
-				if curves[enrolled], err = train.Calibrate(ctx, read, split.Calibration, enrolled); err != nil {
-					return nil, err
-				}
+		for enrolled := 1; enrolled <= most; enrolled++ {
+			if curves[enrolled], err = train.Calibrate(ctx, read, split.Calibration, enrolled); err != nil {
+				return nil, err
 			}
 		}
 		tests = append(tests, test{[]int{fold}, func(comparisons []biometric.Comparison) biometric.Evidence {

@@ -53,10 +53,10 @@ func (r *Report) WriteText(out io.Writer) error {
 		}
 	}
 
-	fmt.Fprintf(w, "\n%s: enrolment\nMATCHER\tDATABASE\tREFUSED AS DISAGREEING\tACCEPTED WITH A STRANGER'S SAMPLE\n", which)
+	fmt.Fprintf(w, "\n%s: enrolment\nMATCHER\tDATABASE\tREFUSED AS DISAGREEING\tA SAMPLE LEFT OUT\tA STRANGER'S SAMPLE KEPT\n", which)
 	for _, trait := range r.Verifier.Traits {
 		for _, e := range trait.Enrolments {
-			fmt.Fprintf(w, "%s\t%s\t%v\t%v\n", trait.Matcher, e.Database, e.Refused, e.MixedAccepted)
+			fmt.Fprintf(w, "%s\t%s\t%v\t%v\t%v\n", trait.Matcher, e.Database, e.Refused, e.Shortened, e.MixedAccepted)
 		}
 	}
 

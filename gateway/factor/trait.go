@@ -36,12 +36,12 @@ func (t trait) Enrol(samples []Sample) (Enrolment, error) {
 	for _, sample := range samples {
 		images = append(images, sample.Image)
 	}
-	templates, err := t.engine.Enrol(t.name(), images)
+	kept, templates, err := t.engine.EnrolImages(t.name(), images)
 	if err != nil {
 		return Enrolment{}, retake(t.factor, err)
 	}
 	e := Enrolment{CacheVersion: t.engine.Version(t.name())}
-	for _, img := range images {
+	for _, img := range kept {
 		var file bytes.Buffer
 		if err := img.EncodePNG(&file); err != nil {
 			return Enrolment{}, err

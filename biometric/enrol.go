@@ -1,0 +1,92 @@
+package biometric
+
+import (
+	"slices"
+
+	"github.com/sallyport-gateway/sallyport/features/imaging"
+)
+
+// Enrol returns the templates of one to MaxSamples images, less any that Agreeing leaves out. An image that must be taken
+// again gives a *SampleError, and images that do not show the same face, eye or finger give *imaging.Unusable.
+func (e *Engine) Enrol(trait Trait, images []*imaging.Image) ([]Template, error) {
+	_, templates, err := e.EnrolImages(trait, images)
+	return templates, err
+}
+
+// EnrolImages is Enrol that also returns the image of each template. Only those may be stored.
+func (e *Engine) EnrolImages(trait Trait, images []*imaging.Image) (kept []*imaging.Image, templates []Template, err error) {
+	if err := checkCount(trait, len(images)); err != nil {
+		return nil, nil, err
+	}
+	all := make([]Template, len(images))
+	for i, img := range images {
+		if all[i], err = e.Extract(trait, img); err != nil {
+			return nil, nil, &SampleError{i, err}
+		}
+	}
+	judge, err := ShippedJudge(all[0].matcher())
+	if err != nil {
+		return nil, nil, err
+	}
+	places, err := Agreeing(all, judge.Weigh)
+	for _, i := range places {
+		kept, templates = append(kept, images[i]), append(templates, all[i])
+	}
+	return kept, templates, err
+}
+
+// Agreeing returns the places of the samples to enrol: the majority that a chain of matches ties together. Two prints of
+// opposite edges of a finger may agree only through a third. Without a majority, or if a sample is plainly somebody else's,
+// the error is *imaging.Unusable.
+func Agreeing(templates []Template, weigh func([]Comparison) Evidence) ([]int, error) {
+	var between [MaxSamples][MaxSamples]Evidence
+	if len(templates) == 0 {
+		return nil, errEmptyTemplate
+	}
+	if err := checkCount(templates[0].Trait(), len(templates)); err != nil {
+		return nil, err
+	}
+	for j := range templates {
+		for i := range j {
+			comparisons, err := compareAll(templates[j], templates[i:i+1])
+			if err != nil {
+				return nil, err
+			}
+			between[i][j] = weigh(comparisons)
+			between[j][i] = between[i][j]
+		}
+	}
+	chain := func(from int, rate float64) []int {
+		tied := []int{from}
+		for i := 0; i < len(tied); i++ {
+			for j := range templates {
+				if between[tied[i]][j] >= EvidenceAt(rate) && !slices.Contains(tied, j) {
+					tied = append(tied, j)
+				}
+			}
+		}
+		slices.Sort(tied)
+		return tied
+	}
+	if match, doubt := agreementRates(templates[0].matcher()); len(chain(0, doubt)) == len(templates) {
+		for from := range templates {
+			if tied := chain(from, match); 2*len(tied) > len(templates) {
+				return tied, nil
+			}
+		}
+	}
+	return nil, &imaging.Unusable{Cause: imaging.Disagree}
+}
+
+// agreementRates are the false-match rates, in the worst group, at which two samples match, and past which they plainly differ.
+// A face between the two is as often the person's in another pose as a lookalike's. Enrolling it would let the lookalike
+// sign in, and refusing it would turn the person away, so it is left out.
+func agreementRates(matcher Matcher) (match, doubt float64) {
+	switch matcher {
+	case FaceMatcher:
+		return 0.1, 0.5
+	case FacePackMatcher:
+		return 0.02, 0.05
+	}
+	return GateRate, GateRate
+}
