@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"testing"
+
+	"github.com/sallyport-gateway/sallyport/internal/testenv"
 )
 
 func randomValues(rng *rand.Rand, n int) []float32 {
@@ -84,5 +86,19 @@ func TestLayersMatchTheirDefinitions(t *testing.T) {
 			window(in, row, col, 2, false, func(_ int, values []float32) { largest = max(largest, values[c]) })
 			return largest
 		})
+	}
+}
+
+func TestAnArenaHoldsOnlyWhatARunNeeds(t *testing.T) {
+	const maps, size = 20, 1 << 16
+	a := new(Arena)
+	run := func() {
+		for range maps {
+			a.take(size)
+		}
+		a.Reset()
+	}
+	if used := testenv.Allocated(func() { run(); run(); run() }); used > 9*maps*size || len(a.floats) != maps*size {
+		t.Errorf("%d floats took %d bytes, and %d floats are kept", maps*size, used, len(a.floats))
 	}
 }

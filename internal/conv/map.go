@@ -27,9 +27,10 @@ func (m Map) Row(row int) []float32 { return m.Data[m.offset(row, 0):][:m.Cols*m
 
 // Arena lends memory to the maps of one run of a network. It is not safe for concurrent use.
 type Arena struct {
-	floats   []float32
-	used     int
-	to, from []int32
+	floats []float32
+	// most is the most that a run has used. Until the next run begins, what floats cannot hold comes from the heap.
+	used, most int
+	to, from   []int32
 }
 
 var arenas = sync.Pool{New: func() any { return new(Arena) }}
@@ -50,10 +51,13 @@ func (a *Arena) Release() {
 func (a *Arena) take(n int) []float32 {
 	const line = 16
 	size := (n + line - 1) / line * line
-	if a.used+size > len(a.floats) {
-		a.floats = vec.Make(2 * (a.used + size))
+	if a.used == 0 && a.most > len(a.floats) {
+		a.floats = vec.Make(a.most)
 	}
 	a.used += size
+	if a.most = max(a.most, a.used); a.used > len(a.floats) {
+		return vec.Make(size)[:n]
+	}
 	return a.floats[a.used-size:][:n]
 }
 
