@@ -65,7 +65,7 @@ func (e *Extractor) Extract(img *imaging.Image) (*Template, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.template(), nil
+	return s.template()
 }
 
 // Read is Extract that also reads the expression of the same face. It needs the face pack.
@@ -77,7 +77,11 @@ func (e *Extractor) Read(img *imaging.Image) (*Template, pack.Expressions, error
 	if err != nil {
 		return nil, pack.Expressions{}, err
 	}
-	return s.template(), s.pack.Expressions(img, s.pose), nil
+	t, err := s.template()
+	if err != nil {
+		return nil, pack.Expressions{}, err
+	}
+	return t, s.pack.Expressions(img, s.pose), nil
 }
 
 // Pose returns how the coordinates of the one face in an image lie in it, as the pack's networks take it.
@@ -113,12 +117,17 @@ func (e *Extractor) sight(img *imaging.Image) (*sighting, error) {
 	return s, nil
 }
 
-func (s *sighting) template() *Template {
-	t := newTemplate(s.aligned.Describe(), &s.model.Projection)
+func (s *sighting) template() (*Template, error) {
+	features := s.aligned.Describe()
+	residuals := features.Residuals(s.model.Projection.Average)
+	if covered(residuals[0]) {
+		return nil, &imaging.Unusable{Cause: imaging.FaceCovered}
+	}
+	t := newTemplate(features, residuals, &s.model.Projection)
 	if s.pack != nil {
 		t.embedding = newEmbedding(s.pack.Embed(s.image, s.pose), s.model.Spacing)
 	}
-	return t
+	return t, nil
 }
 
 // installedPack loads the pack the first time that it is both present and needed.

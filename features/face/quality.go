@@ -4,8 +4,10 @@ import (
 	"math"
 	"slices"
 
+	"github.com/sallyport-gateway/sallyport/features/face/internal/describe"
 	"github.com/sallyport-gateway/sallyport/features/face/internal/warp"
 	"github.com/sallyport-gateway/sallyport/features/imaging"
+	"github.com/sallyport-gateway/sallyport/internal/vec"
 )
 
 const (
@@ -15,6 +17,8 @@ const (
 	brightest = 250
 	// leastSharpness is the least ratio of fine to coarse detail in an aligned face.
 	leastSharpness = 0.15
+	// mostDeparture is how far a strip of a bare face may lie from the average one's, in each Gabor feature.
+	mostDeparture = 0.16
 )
 
 // levels returns the brightness below which a twentieth, a half and all but a twentieth of the pixels lie.
@@ -48,6 +52,17 @@ func judge(aligned *imaging.Plane) imaging.Cause {
 		return imaging.Blurred
 	}
 	return ""
+}
+
+// covered reports whether a strip is so unlike any face that it would match a stranger's behind the same cover.
+func covered(residuals []float32) bool {
+	for band := range describe.Bands {
+		from, to := describe.Span(band)
+		if strip := residuals[from:to]; vec.Dot(strip, strip) > mostDeparture*mostDeparture*float32(len(strip)) {
+			return true
+		}
+	}
+	return false
 }
 
 // sharpness compares two bands of detail, along the axis where the finer is weaker, since motion blurs only one.

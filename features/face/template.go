@@ -35,8 +35,8 @@ type embedding struct {
 // Spacing is held between what the most and the least crowded groups show, so an odd face gets no leeway.
 const leastSpacing, mostSpacing = 0.42, 0.78
 
-func newTemplate(features *describe.Features, projection *describe.Projection) *Template {
-	t, residuals := new(Template), features.Residuals(projection.Average)
+func newTemplate(features *describe.Features, residuals [2][]float32, projection *describe.Projection) *Template {
+	t := new(Template)
 	for b := range t.bands {
 		t.bands[b].seen = uint8(255*features.Seen(b) + 0.5)
 		t.bands[b].parts = projection.Project(features, residuals, b)

@@ -13,6 +13,7 @@ const (
 	WrongTrait   Cause = "wrong_trait"
 	NoFace       Cause = "no_face"
 	SeveralFaces Cause = "several_faces"
+	FaceCovered  Cause = "face_covered"
 	NoEye        Cause = "no_eye"
 	EyeClosed    Cause = "eye_closed"
 	PartialPrint Cause = "partial_print"
@@ -28,6 +29,7 @@ var advice = map[Cause]string{
 	WrongTrait:   "the image shows a different trait: check that face, iris and fingerprint are not swapped",
 	NoFace:       "no face was found: look straight at the camera, with your face filling most of the picture",
 	SeveralFaces: "more than one face is in the picture: take it again alone",
+	FaceCovered:  "part of the face is hidden: take off any dark glasses, mask or low hat, and face the light",
 	NoEye:        "no iris was found: centre one open eye in the picture",
 	EyeClosed:    "too little of the iris shows: open your eye wide, and take it again",
 	PartialPrint: "too little of the finger shows: press the pad of the finger flat on the scanner",

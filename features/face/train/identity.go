@@ -18,6 +18,8 @@ const (
 	peopleWeight = 0.3
 	// What a whole group or database shares says little about who someone is.
 	groupWeight = 3
+	// Neither does a hat, a mask or a shadow.
+	coverWeight = 3
 	// The ridge stands in for the variation that so few people cannot show.
 	ridge = 0.3
 )
@@ -39,6 +41,7 @@ func fitProjection(samples []sample) (p describe.Projection, err error) {
 			copy(parts[i].Row(row), part)
 		}
 	}
+	covers := coverEffects(samples, p.Average)
 	var scatter [describe.Bands][]float32
 	for i, share := range [2]float32{0.7, 0.3} {
 		people, groups := means(parts[i], samples, sample.person), means(parts[i], samples, func(s sample) string { return s.group })
@@ -51,6 +54,7 @@ func fitProjection(samples []sample) (p describe.Projection, err error) {
 			}
 			vec.Axpy(peopleWeight, bandScatter(people, band).Data, total.Data)
 			vec.Axpy(groupWeight, bandScatter(groups, band).Data, total.Data)
+			vec.Axpy(coverWeight, bandScatter(covers[i], band).Data, total.Data)
 			if i == 0 {
 				scatter[band] = make([]float32, len(total.Data))
 			}
@@ -59,15 +63,36 @@ func fitProjection(samples []sample) (p describe.Projection, err error) {
 	}
 	for band := range scatter {
 		from, to := describe.Span(band)
-		// Adding its square shrinks the strongest directions further, since real light and cameras vary more than the retakes do.
-		matrix, squared := vec.Dense(scatter[band], to-from, to-from), vec.Dense(vec.Make(len(scatter[band])), to-from, to-from)
-		vec.Mul(squared, matrix, matrix)
-		vec.Axpy(1, squared.Data, matrix.Data)
 		if p.Whitening[band], err = whitening(scatter[band], to-from); err != nil {
 			break
 		}
 	}
 	return p, err
+}
+
+// coverEffects returns, for both parts of the residuals, a row for each covering: what it does to the faces on average.
+// Its effect on one face would also hold the features that it hid, and those must not be shrunk.
+// A row weighs as much in a scatter as all its faces together.
+func coverEffects(samples []sample, average []float32) (effects [2]vec.Matrix) {
+	var worn [coverings]float64
+	for _, s := range samples {
+		for row := range s.covered {
+			worn[row]++
+		}
+	}
+	for i := range effects {
+		effects[i] = vec.Dense(vec.Make(coverings*describe.HalfSize), coverings, describe.HalfSize)
+	}
+	for _, s := range samples {
+		bare := s.features.Residuals(average)
+		for row, covered := range s.covered {
+			for i, part := range covered.Residuals(average) {
+				vec.Axpy(-1, bare[i], part)
+				vec.Axpy(float32(1/math.Sqrt(worn[row])), part, effects[i].Row(row))
+			}
+		}
+	}
+	return effects
 }
 
 // means returns, for each row, the mean of all rows with the same key.
@@ -102,6 +127,11 @@ func whitening(scatter []float32, size int) ([]float32, error) {
 		for j := i; j < size; j++ {
 			matrix.SetSym(i, j, float64(scatter[i*size+j]))
 		}
+	}
+	// Adding its square shrinks the strongest directions further, since real light and cameras vary more than the retakes do.
+	// In single precision the square's rounding would outweigh the ridge.
+	matrix.SymRankK(matrix, 1, mat.DenseCopyOf(matrix))
+	for i := range size {
 		matrix.SetSym(i, i, matrix.At(i, i)+ridge)
 	}
 	var factor mat.Cholesky

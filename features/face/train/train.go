@@ -52,7 +52,9 @@ type Samples struct {
 type sample struct {
 	database, subject, group string
 	features                 *describe.Features
-	embedding                []float32 // nil for a retake, and without the pack
+	// A retake has neither of these, and there is no embedding without the pack.
+	embedding []float32
+	covered   map[int]*describe.Features // by the covering's number
 }
 
 func (s sample) person() string { return s.database + "/" + s.subject }
@@ -82,14 +84,26 @@ func Prepare(ctx context.Context, o Options) (*Samples, error) {
 		return nil, err
 	}
 	o.Log.Info("describing the faces")
-	return s, s.describe(ctx, photos, networks, newStudio(o.Seed+1))
+	return s, s.describe(ctx, photos, networks, o.Seed)
 }
 
-// describe finds each face as the product would, and adds retakes of it.
-func (s *Samples) describe(ctx context.Context, photos []photo, networks *pack.Pack, studio *studio) error {
+// Each photograph is tried with a few of the coverings, so that each covering is seen on many faces.
+const coverings, coveringsEach = 100, 4
+
+// describe finds each face as the product would, and adds retakes of it and covered copies.
+func (s *Samples) describe(ctx context.Context, photos []photo, networks *pack.Pack, seed uint64) error {
+	studio, wardrobe := newStudio(seed+1), newStudio(seed+2)
+	var all [coverings]covering
+	for i := range all {
+		all[i] = wardrobe.newCovering()
+	}
 	retakes := map[string]int{"london": 6, "orl": 2, "synthetic": 1}
 	locator, arena := locate.New(s.weights.Locator), conv.NewArena()
 	defer arena.Release()
+	settled := func(p photo) *describe.Features {
+		arena.Reset()
+		return describe.Align(p.picture, locator.Settle(arena, p.picture, p.shape).Shape).Describe()
+	}
 	for _, p := range photos {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -99,16 +113,18 @@ func (s *Samples) describe(ctx context.Context, photos []photo, networks *pack.P
 			continue
 		}
 		p.shape = found[0].Shape
-		original := sample{p.database, p.subject, p.group, describe.Align(p.picture, p.shape).Describe(), nil}
+		original := sample{database: p.database, subject: p.subject, group: p.group, features: describe.Align(p.picture, p.shape).Describe()}
 		if networks != nil {
 			embedding := networks.Embed(p.image, p.shape.Pose())
 			original.embedding = embedding[:]
 		}
+		original.covered = map[int]*describe.Features{}
+		for _, i := range wardrobe.Perm(coverings)[:coveringsEach] {
+			original.covered[i] = settled(wardrobe.cover(p, all[i]))
+		}
 		s.all = append(s.all, original)
 		for range retakes[p.database] {
-			arena.Reset()
-			retake := studio.retake(p, false)
-			s.all = append(s.all, sample{p.database, p.subject, p.group, describe.Align(retake.picture, locator.Settle(arena, retake.picture, retake.shape).Shape).Describe(), nil})
+			s.all = append(s.all, sample{database: p.database, subject: p.subject, group: p.group, features: settled(studio.retake(p, false))})
 		}
 	}
 	return nil
