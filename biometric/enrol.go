@@ -84,7 +84,7 @@ func Agreeing(templates []Template, weigh func([]Comparison) Evidence) ([]int, e
 func agreementRates(matcher Matcher) (match, doubt float64) {
 	switch matcher {
 	case FaceMatcher:
-		return 0.1, 0.5
+		return 0.1, 0.7
 	case FacePackMatcher:
 		return 0.02, 0.05
 	}
