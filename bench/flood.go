@@ -80,11 +80,11 @@ func benchFlood(ctx context.Context, s *session) error {
 	return nil
 }
 
-// clientHello is the start of a handshake, which costs a flood nothing to repeat.
+// clientHello is the short start of a handshake, which costs a flood nothing to repeat.
 func clientHello() []byte {
 	client, server := net.Pipe()
 	defer server.Close()
-	go tls.Client(client, &tls.Config{ServerName: siteHost}).Handshake() //nolint:errcheck // it gets no answer
+	go tls.Client(client, &tls.Config{ServerName: siteHost, CurvePreferences: []tls.CurveID{tls.X25519}}).Handshake() //nolint:errcheck // it gets no answer
 	hello := make([]byte, 16<<10)
 	n, _ := server.Read(hello)
 	return hello[:n]

@@ -68,6 +68,10 @@ func (q *request) WriteHeader(status int) {
 		if !q.forwarded {
 			q.hurryUnreadBody()
 		}
+		if q.body != nil && q.r.ProtoMajor == 1 && q.r.Context().Err() != nil {
+			// After a read has timed out, net/http would start each later request on this connection cancelled.
+			header.Set("Connection", "close")
+		}
 	}
 	q.ResponseWriter.WriteHeader(status)
 }
@@ -145,6 +149,7 @@ type watchedConn struct {
 
 func (c watchedConn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
+	c.q.conn.Drained()
 	c.q.progressed.Store(true)
 	return n, err
 }

@@ -79,6 +79,12 @@ func Join(files [][]byte) (*imaging.Image, error) {
 	return img, nil
 }
 
+// Compressed reports whether a file is a share that is smaller than its pixels, which noise never is. It reads only the header.
+func Compressed(file []byte) bool {
+	s, err := readHeader(file)
+	return err == nil && len(file) < s.width*s.height*s.channels
+}
+
 // readHeaders checks that the files are one whole set, before any pixel is read.
 func readHeaders(files [][]byte) ([]*share, error) {
 	if len(files) == 0 {

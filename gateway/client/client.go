@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	maxReplyBytes = 4 << 20
+	maxReplyBytes  = 4 << 20
 	challengeTries = 10
 	challengePause = 200 * time.Millisecond // at most
 )

@@ -18,17 +18,19 @@ type Conn struct {
 	tracker      *Tracker
 	known        atomic.Bool
 	writingSince atomic.Int64
-	greeting     atomic.Int64 // bytes sent, until there are greetingBytes
+	sent         atomic.Int64 // while it is anonymous
 	turn         atomic.Pointer[time.Timer]
 
 	// The tracker's lock guards the rest.
-	in       *list.List // nil once closed
-	element  *list.Element
-	held     int64 // an estimate of the memory that its handshake, headers and requests take
-	unread   int64 // the part of held that cannot be headers; HTTP/2 buffers bodies that nobody reads
-	requests int
-	standing standing
-	sponsor  sponsor
+	in         *list.List // nil once closed
+	element    *list.Element
+	holdings   holdings
+	held       int64 // their estimate, as its group has it
+	sentBefore int64 // at the last read
+	hello      hello
+	served     bool // it has had a request
+	standing   standing
+	sponsor    sponsor
 }
 
 func (c *Conn) isAnonymous() bool { return c.in != nil && c.in != &c.tracker.known }
@@ -42,20 +44,34 @@ func (c *Conn) moveTo(to *list.List) {
 	}
 }
 
+// account edits the holdings of a connection that is still anonymous.
+func (c *Conn) account(edit func(*Tracker)) {
+	if t := c.tracker; !c.known.Load() {
+		t.change(c, func() {
+			if c.isAnonymous() {
+				edit(t)
+				t.recount(c)
+			}
+		})
+	}
+}
+
 func (c *Conn) Read(p []byte) (int, error) {
 	c.endTurn()
 	n, err := c.Conn.Read(p)
-	if n == 0 || c.known.Load() {
+	if n == 0 {
 		return n, err
 	}
 	var queues bool
-	c.tracker.change(c, func() {
-		if c.isAnonymous() {
-			queues = c.standing == stranger && c.greeting.Load() < greetingBytes
-			if !queues && c.in == &c.tracker.silent {
-				c.moveTo(&c.tracker.idle)
-			}
-			c.heard(int64(n))
+	c.account(func(t *Tracker) {
+		sent := c.sent.Load()
+		c.holdings.hear(int64(n), sent-c.sentBefore)
+		c.sentBefore = sent
+		if !c.hello.whole(p[:n]) {
+			return
+		}
+		if queues = c.standing == stranger && !c.served && sent < greetingBytes; !queues && c.in == &t.silent {
+			c.moveTo(&t.idle)
 		}
 	})
 	if queues && !c.awaitTurn() {
@@ -64,19 +80,14 @@ func (c *Conn) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (c *Conn) heard(n int64) {
-	t := c.tracker
-	var headers int64
-	if c.in != &t.busy {
-		headers = min(n, max(int64(t.limits.HeaderBytes)-(c.held-c.unread)/parsedPerByte, 0))
-	}
-	c.unread += n - headers
-	t.setHeld(c, c.held+headers*parsedPerByte+n-headers)
-}
-
 func (c *Conn) Write(p []byte) (int, error) {
-	if c.endTurn(); c.greeting.Load() < greetingBytes {
-		c.greeting.Add(int64(len(p)))
+	c.endTurn()
+	if !c.known.Load() && c.sent.Add(int64(len(p))) == int64(len(p)) {
+		c.account(func(*Tracker) {
+			if !c.served {
+				c.holdings.pending = 0 // it was the ClientHello
+			}
+		})
 	}
 	c.writingSince.Store(c.tracker.clock.Load())
 	n, err := c.Conn.Write(p)
@@ -130,53 +141,26 @@ func (c *Conn) BeginRequest(r *http.Request) (cost int64) {
 		return 0
 	}
 	c.endTurn()
-	c.greeting.Store(greetingBytes)
-	cost = perRequest + 2*int64(len(r.RequestURI))
-	for name, values := range r.Header {
-		for _, value := range values {
-			cost += int64(perHeader + len(name) + len(value))
-		}
-	}
-	t := c.tracker
-	t.change(c, func() {
-		if c.in == &t.idle || c.in == &t.silent {
-			t.setHeld(c, c.unread) // the guess gives way to the count
-		} else if c.in != &t.busy {
-			return
-		}
-		c.requests++
-		t.setHeld(c, c.held+cost)
+	cost, size := measure(r)
+	c.account(func(t *Tracker) {
+		c.served = true
+		c.holdings.begin(cost, size)
 		c.moveTo(&t.busy)
 	})
 	return cost
 }
 
 // Consumed records that n bytes of a request's body have left the server's buffers.
-func (c *Conn) Consumed(n int) {
-	if t := c.tracker; !c.known.Load() {
-		t.change(c, func() {
-			if c.in == &t.busy {
-				freed := min(int64(n), c.unread)
-				c.unread -= freed
-				t.setHeld(c, c.held-freed)
-			}
-		})
-	}
-}
+func (c *Conn) Consumed(n int) { c.account(func(*Tracker) { c.holdings.consume(int64(n)) }) }
+
+// Drained records that the connection was taken from the server, and that its new owner has read from it.
+func (c *Conn) Drained() { c.account(func(*Tracker) { c.holdings.pending = 0 }) }
 
 // EndRequest records the end of a request.
 func (c *Conn) EndRequest(cost int64) {
-	if t := c.tracker; !c.known.Load() {
-		t.change(c, func() {
-			if c.in != &t.busy {
-				return
-			}
-			t.setHeld(c, c.held-cost)
-			if c.requests--; c.requests == 0 {
-				c.unread = 0
-				t.setHeld(c, 0)
-				c.moveTo(&t.idle)
-			}
-		})
-	}
+	c.account(func(t *Tracker) {
+		if c.holdings.end(cost); c.holdings.requests == 0 {
+			c.moveTo(&t.idle)
+		}
+	})
 }

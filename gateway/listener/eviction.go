@@ -6,15 +6,10 @@ import (
 	"slices"
 )
 
-// What anonymous connections make the server hold, in bytes.
+// The memory that anonymous connections may hold together is allowanceEach times the most of them.
 const (
-	// allowanceEach, times the most anonymous connections, is their budget together.
 	allowanceEach = 22 << 10
 	leastBudget   = 32 << 20 // room for the largest headers that a config may allow
-	// parsedPerByte is the worst that net/http makes of a byte of headers: thousands of short ones.
-	parsedPerByte = 20
-	perRequest    = 16 << 10
-	perHeader     = 100
 )
 
 // standing is what speaks for an anonymous connection.
@@ -71,9 +66,10 @@ func (t *Tracker) leaveGroup(c *Conn) {
 	}
 }
 
-func (t *Tracker) setHeld(c *Conn, held int64) {
+// recount brings an anonymous connection's share of the budget up to date with its holdings.
+func (t *Tracker) recount(c *Conn) {
 	t.groups[c.standing].count(c, -1)
-	c.held = held
+	c.held = c.holdings.estimate(int64(t.limits.HeaderBytes))
 	t.groups[c.standing].count(c, 1)
 }
 

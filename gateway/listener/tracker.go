@@ -13,7 +13,7 @@ import (
 type Limits struct {
 	Connections int
 	Anonymous   int
-	// HeaderBytes is the most that a request's headers can be. More than that before a request starts is its body.
+	// HeaderBytes is the most that a request's headers can be.
 	HeaderBytes int
 }
 

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/netip"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -70,8 +71,8 @@ func TestAFewConnectionsFromAFamiliarAddressOutlastAFlood(t *testing.T) {
 	expectOpen("from one address", fromOffice, favouredPerSponsor)
 	expectOpen("from all familiar addresses", slices.Concat(fromOffice, fromHomes), limit/4)
 
-	fromOffice[0].BeginRequest(new(http.Request))
-	tracker.change(nil, func() { tracker.setHeld(fromOffice[0], 2*leastBudget) })
+	fromOffice[0].BeginRequest(&http.Request{RequestURI: strings.Repeat("a", leastBudget)})
+	tracker.change(nil, func() {})
 	expectOpen("one that fills the memory", fromOffice[:1], 0)
 	fromOffice[1].Trust()
 	if tracker.CloseAll(); tracker.groups != [3]group{} || len(tracker.sponsored) != 0 {
@@ -267,7 +268,7 @@ func TestOnlyUnreadBodiesAreHeld(t *testing.T) {
 	for range 40 {
 		upload(0)
 	}
-	if open := tracker.Stats().Open; open != leastBudget/size || closedByPeer(signingIn, 10*time.Millisecond) {
+	if open := tracker.Stats().Open; open < leastBudget/size-2 || open > leastBudget/size || closedByPeer(signingIn, 10*time.Millisecond) {
 		t.Errorf("%d connections are open", open)
 	}
 }

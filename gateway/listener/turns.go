@@ -1,6 +1,7 @@
 package listener
 
 import (
+	"encoding/binary"
 	"runtime"
 	"time"
 )
@@ -17,6 +18,23 @@ const (
 
 // newTurns leaves a quarter of the cores, and one of two, to those who are known.
 func newTurns() chan struct{} { return make(chan struct{}, max(runtime.GOMAXPROCS(0)*3/4, 1)) }
+
+// hello finds the end of a connection's first TLS record. No work can start before it, so a ClientHello that takes
+// several reads, as a post-quantum one does, waits for one turn like any other.
+type hello struct {
+	begun   bool
+	missing int
+}
+
+// whole takes each read in order. What is not TLS is whole at once.
+func (h *hello) whole(data []byte) bool {
+	const handshakeRecord, recordHeader = 22, 5
+	if !h.begun && len(data) >= recordHeader && data[0] == handshakeRecord {
+		h.missing = recordHeader + int(binary.BigEndian.Uint16(data[3:]))
+	}
+	h.begun, h.missing = true, max(h.missing-len(data), 0)
+	return h.missing == 0
+}
 
 // awaitTurn reports whether the connection is still open when its turn has come.
 func (c *Conn) awaitTurn() (open bool) {

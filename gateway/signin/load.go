@@ -17,9 +17,7 @@ import (
 const (
 	// imageMemory bounds the shares and rebuilt images held at once. The largest enrolment takes four fifths of it.
 	imageMemory = 160 << 20
-	// slowUpload is how long an upload may take before it must give its memory up to a smaller one.
-	slowUpload = 3 * time.Second
-	maxWait    = 15 * time.Second
+	maxWait     = 15 * time.Second
 	// sourceBuckets is how many limiters all sources share, so that their memory is fixed.
 	sourceBuckets = 1024
 )
@@ -39,7 +37,7 @@ type load struct {
 
 func newLoad() *load {
 	return &load{
-		memory:     newMemory(imageMemory, slowUpload),
+		memory:     newMemory(imageMemory),
 		cores:      semaphore.NewWeighted(int64(min(max(runtime.GOMAXPROCS(0)/2, 1), 8))),
 		complaints: rate.NewLimiter(rate.Every(2*time.Second), 30),
 		lockouts:   rate.NewLimiter(rate.Every(2*time.Second), 30),

@@ -6,11 +6,15 @@ import (
 	"time"
 )
 
+// An upload that has taken slowUpload gives its memory up to a smaller one that has been keptWaiting.
+const (
+	slowUpload  = 3 * time.Second
+	keptWaiting = time.Second
+)
+
 // memory is the budget for uploads. Each sets its whole size aside before it is read, so a few large and slow ones
 // could keep everyone out. When that happens, the largest is cut off.
 type memory struct {
-	patience time.Duration
-
 	mu       sync.Mutex
 	free     int64
 	arriving map[*reservation]bool
@@ -20,13 +24,13 @@ type memory struct {
 type reservation struct {
 	budget    *memory
 	size      int64
-	since     time.Time
+	since     time.Time // when it began to wait, and then to arrive
 	interrupt func()
 	cutOff    bool
 }
 
-func newMemory(size int64, patience time.Duration) *memory {
-	return &memory{free: size, patience: patience, arriving: map[*reservation]bool{}}
+func newMemory(size int64) *memory {
+	return &memory{free: size, arriving: map[*reservation]bool{}}
 }
 
 // reserve polls rather than queues, so that a large upload's wait does not hold up small ones.
@@ -34,7 +38,7 @@ func newMemory(size int64, patience time.Duration) *memory {
 func (m *memory) reserve(ctx context.Context, size int64, interrupt func()) (*reservation, error) {
 	ctx, cancel := context.WithTimeout(ctx, maxWait)
 	defer cancel()
-	r := &reservation{budget: m, size: size, interrupt: interrupt}
+	r := &reservation{budget: m, size: size, since: time.Now(), interrupt: interrupt}
 	for !m.admit(r) {
 		select {
 		case <-time.After(50 * time.Millisecond):
@@ -56,11 +60,11 @@ func (m *memory) admit(r *reservation) bool {
 	largest := r
 	for other := range m.arriving {
 		// Twice the size, so that uploads of a kind wait for each other and do not all start again and again.
-		if other.size > largest.size && other.size >= 2*r.size && time.Since(other.since) >= m.patience {
+		if other.size > largest.size && other.size >= 2*r.size && time.Since(other.since) >= slowUpload {
 			largest = other
 		}
 	}
-	if largest != r && m.leaving == 0 {
+	if largest != r && m.leaving == 0 && time.Since(r.since) >= keptWaiting {
 		m.leaving++
 		largest.cutOff = true
 		largest.interrupt()

@@ -189,11 +189,10 @@ func (s *submission) readSamples() (samples, error) {
 
 // rebuild refuses shares that are smaller than their image, since memory was set aside by their size.
 func rebuild(parts [][]byte) (*imaging.Image, error) {
-	img, err := shares.Join(parts)
-	if err == nil && slices.ContainsFunc(parts, func(part []byte) bool { return len(part) < len(img.Pix) }) {
+	if slices.ContainsFunc(parts, shares.Compressed) {
 		return nil, errors.New("they compress, so they are not random noise")
 	}
-	return img, err
+	return shares.Join(parts)
 }
 
 // noteRefusal records the refusals that never reach the matcher. Anyone can cause them, so they are rationed.
