@@ -145,51 +145,17 @@ func (s *session) newProxyLab(ctx context.Context) (*proxyLab, error) {
 	if lab.dir, err = os.MkdirTemp(s.dir, "proxy"); err != nil {
 		return nil, err
 	}
-	for _, step := range []func(context.Context) error{lab.startUpstream, lab.signIn, lab.startContenders} {
+	lab.stops = make([]func(), 1)
+	if lab.upstream, lab.stops[0], err = startUpstream(); err != nil {
+		return nil, err
+	}
+	for _, step := range []func(context.Context) error{lab.signIn, lab.startContenders} {
 		if err := step(ctx); err != nil {
 			lab.close()
 			return nil, err
 		}
 	}
 	return lab, nil
-}
-
-func (lab *proxyLab) startUpstream(context.Context) error {
-	small, block := bytes.Repeat([]byte("x"), 64), make([]byte, 1<<20)
-	paths := http.NewServeMux()
-	paths.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(small) })
-	paths.HandleFunc("/whoami", func(w http.ResponseWriter, r *http.Request) { _ = r.Header.Write(w) })
-	paths.HandleFunc("GET /large", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Length", fmt.Sprint(largeBody))
-		for range largeBody / len(block) {
-			_, _ = w.Write(block)
-		}
-	})
-	paths.HandleFunc("PUT /large", func(w http.ResponseWriter, r *http.Request) {
-		if discard(r.Body) != largeBody {
-			w.WriteHeader(http.StatusBadRequest)
-		}
-	})
-	paths.HandleFunc("/socket", func(w http.ResponseWriter, _ *http.Request) {
-		if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
-			defer conn.Close()
-			_, _ = io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
-			_, _ = conn.Read(make([]byte, 1))
-		}
-	})
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return err
-	}
-	server := &http.Server{Handler: paths}
-	go server.Serve(listener) //nolint:errcheck // it ends when it is closed
-	lab.upstream, lab.stops = listener.Addr().String(), append(lab.stops, func() { _ = server.Close() })
-	return nil
-}
-
-func discard(r io.Reader) int64 {
-	n, _ := io.CopyBuffer(struct{ io.Writer }{io.Discard}, r, make([]byte, 256<<10))
-	return n
 }
 
 // signIn makes the site, with a browser's session in it, and a P-256 certificate from its CA.
@@ -265,17 +231,13 @@ func (lab *proxyLab) startContenders(ctx context.Context) error {
 
 // launch runs a command with the path of its config as the last argument, and waits until it answers.
 func (lab *proxyLab) launch(ctx context.Context, server *proxyServer, text string, command ...string) error {
-	for name, address := range map[string]*string{"$PLAIN": &server.plain, "$SECURE": &server.secure} {
-		free, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return err
-		}
-		*address = free.Addr().String()
-		text = strings.ReplaceAll(text, name, strings.TrimPrefix(*address, "127.0.0.1:"))
-		_ = free.Close()
+	var plain, secure string
+	if err := choosePorts(&plain, &secure); err != nil {
+		return err
 	}
+	server.plain, server.secure = "127.0.0.1:"+plain, "127.0.0.1:"+secure
 	path := filepath.Join(lab.dir, strings.ReplaceAll(server.name, " ", "-")+".conf")
-	text = strings.NewReplacer("$UPSTREAM", lab.upstream, "$DIR", lab.dir).Replace(text)
+	text = strings.NewReplacer("$PLAIN", plain, "$SECURE", secure, "$UPSTREAM", lab.upstream, "$DIR", lab.dir).Replace(text)
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		return err
 	}

@@ -146,7 +146,7 @@ func (at *scaleSite) prepare(ctx context.Context) error {
 			}
 		}
 	}
-	for round := range at.service.rounds {
+	for round := range at.rounds {
 		database, err := at.newDatabase()
 		if err != nil {
 			return err

@@ -57,7 +57,9 @@ var sitePostgres = flag.String("postgres", "", "the `URL` of a PostgreSQL server
 // siteLab is a site with default limits, served by the real binary over TLS. Its clients each have an address in
 // 127.0.0.0/8, so that the first door tells them apart.
 type siteLab struct {
-	service         *proxyLab // for its upstream
+	rounds          int
+	upstream        string
+	stopUpstream    func()
 	binary, dir     string
 	mode            string // of the first door
 	port, adminPort string
@@ -69,22 +71,17 @@ type siteLab struct {
 }
 
 func (s *session) newSiteLab(ctx context.Context, mode string, routes int) (lab *siteLab, err error) {
-	lab = &siteLab{service: &proxyLab{session: s}, mode: mode}
+	lab = &siteLab{mode: mode, rounds: s.rounds}
 	if lab.binary, err = s.sallyport(ctx); err != nil {
 		return nil, err
 	}
 	if lab.dir, err = os.MkdirTemp(s.dir, "site"); err != nil {
 		return nil, err
 	}
-	for _, port := range []*string{&lab.port, &lab.adminPort} {
-		free, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
-		}
-		defer free.Close() // not before the other is chosen
-		_, *port, _ = net.SplitHostPort(free.Addr().String())
+	if err := choosePorts(&lab.port, &lab.adminPort); err != nil {
+		return nil, err
 	}
-	if err := lab.service.startUpstream(ctx); err != nil {
+	if lab.upstream, lab.stopUpstream, err = startUpstream(); err != nil {
 		return nil, err
 	}
 	if err := lab.open(ctx, routes); err != nil {
@@ -137,9 +134,9 @@ func (lab *siteLab) writeConfig(routes int) error {
 }
 
 func (lab *siteLab) configText(routes int, databaseURL string) []byte {
-	text := fmt.Appendf(nil, siteConfig, lab.port, lab.adminPort, lab.mode, *proxyCapture, lab.service.upstream)
+	text := fmt.Appendf(nil, siteConfig, lab.port, lab.adminPort, lab.mode, *proxyCapture, lab.upstream)
 	for i := 1; i < routes; i++ {
-		text = fmt.Appendf(text, extraRoute, i, lab.service.upstream)
+		text = fmt.Appendf(text, extraRoute, i, lab.upstream)
 	}
 	if databaseURL != "" {
 		text = fmt.Appendf(text, "database_url = %q\n", databaseURL)
@@ -191,7 +188,7 @@ func (lab *siteLab) stop() error {
 
 func (lab *siteLab) close() {
 	_ = lab.stop()
-	lab.service.close()
+	lab.stopUpstream()
 	if lab.admin.Site != nil {
 		_ = lab.admin.Site.Close()
 	}

@@ -25,7 +25,7 @@ func newGraph(model *bilstm.Model, kernels vec.Kernels, batchSize int) (*graph, 
 		return tensor.New(tensor.WithShape(shape...), tensor.WithBacking(data))
 	}
 	g.network = &networkOp{
-		opName:   "bilstm",
+		Name:     "bilstm",
 		pass:     model.NewPass(kernels),
 		logits:   dense(make([]float32, rows*classes), rows, classes),
 		gradient: dense(vec.Make(len(model.Weights)), len(model.Weights)),

@@ -2,9 +2,6 @@ package train
 
 import (
 	"errors"
-	"fmt"
-	"hash"
-	"hash/fnv"
 	"slices"
 
 	"github.com/chewxy/hm"
@@ -12,6 +9,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/sallyport-gateway/sallyport/bilstm"
+	"github.com/sallyport-gateway/sallyport/internal/graphop"
 )
 
 var (
@@ -19,25 +17,10 @@ var (
 	matrixType = gorgonia.TensorType{Dims: 2, Of: tensor.Float32}
 )
 
-// opName gives an op the parts of gorgonia.Op that are the same for both of ours.
-type opName string
-
-func (n opName) ReturnsPtr() bool      { return false }
-func (n opName) CallsExtern() bool     { return false }
-func (n opName) OverwritesInput() int  { return -1 }
-func (n opName) String() string        { return string(n) }
-func (n opName) WriteHash(h hash.Hash) { fmt.Fprint(h, n) }
-
-func (n opName) Hashcode() uint32 {
-	h := fnv.New32a()
-	n.WriteHash(h)
-	return h.Sum32()
-}
-
 // networkOp is the whole network as one gorgonia op, from the weights to the logits of the current sequences.
 // Its input must be backed by the weights that pass reads.
 type networkOp struct {
-	opName
+	graphop.Name
 	pass      *bilstm.Pass
 	sequences [][]float32
 	logits    *tensor.Dense // rows past the last sequence are zero
@@ -74,7 +57,7 @@ func (op *networkOp) SymDiff(_ gorgonia.Nodes, _, dLogits *gorgonia.Node) (gorgo
 
 // gradientOp takes the gradient of the logits back to the weights.
 type gradientOp struct {
-	opName
+	graphop.Name
 	network *networkOp
 }
 

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"strings"
 	"time"
 
@@ -63,10 +64,10 @@ func (t *tour) flood(ctx context.Context) (string, error) {
 	}
 	took := time.Since(began).Round(time.Millisecond)
 
-	// A client that is not banned would get a 401.
+	// A banned address's connections are closed unread, or its request gets a 403.
 	banned := &http.Client{Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true}}
-	if _, err := t.get(ctx, banned, "", http.StatusUnauthorized); err == nil {
-		return "", errors.New("the flooder is banned on paper, but still gets answers")
+	if _, err := t.get(ctx, banned, "", http.StatusForbidden); err != nil && !errors.As(err, new(*url.Error)) {
+		return "", fmt.Errorf("the flooder is banned on paper, but still gets answers: %w", err)
 	}
 	newConnection, err := client.NewHTTPClient("")
 	if err != nil {

@@ -56,7 +56,7 @@ func (s *statement) holds(r Reader, text string, columns ...string) string {
 	joined, mark := `((`+strings.Join(columns, " || '\n' || ")+`) COLLATE "C")`, " $"+strconv.Itoa(len(s.args)+1)
 	inAny := func(test string) string { return strings.Join(columns, test+" OR ") + test }
 	var condition string
-	pattern := "%"+literally(strings.ToLower(text))+"%"
+	pattern := "%" + literally(strings.ToLower(text)) + "%"
 	switch {
 	case r.sqlite && ascii: // its LIKE folds ASCII, and no more
 		condition = inAny(` LIKE` + mark + ` ESCAPE '!'`)

@@ -12,6 +12,7 @@ import (
 
 	"gorgonia.org/gorgonia"
 
+	"github.com/sallyport-gateway/sallyport/internal/graphop"
 	"github.com/sallyport-gateway/sallyport/internal/vec"
 )
 
@@ -81,7 +82,7 @@ func (n *Network) newWeights(fanIn, outputs int) *Layer {
 // add appends a layer. backward adds to the cleared gradient of one of the sources, given that of the layer's own values.
 func (n *Network) add(shape Shape, sources []*Layer, forward func(out []float32), backward func(source int, dOut []float32)) *Layer {
 	l := &Layer{Shape: shape, values: vec.Make(n.batch * shape.Size())}
-	step := &op{name: fmt.Sprint("layer ", len(n.forward)), arity: len(sources), result: vector(l.values), gradients: make([]*op, len(sources))}
+	step := &op{Name: graphop.Name(fmt.Sprint("layer ", len(n.forward))), arity: len(sources), result: vector(l.values), gradients: make([]*op, len(sources))}
 	step.run = func([]float32) { forward(l.values) }
 	var nodes gorgonia.Nodes
 	for i, source := range sources {
@@ -89,7 +90,7 @@ func (n *Network) add(shape Shape, sources []*Layer, forward func(out []float32)
 			continue
 		}
 		l.gradient = vec.Resize(l.gradient, len(l.values))
-		step.gradients[i] = &op{name: fmt.Sprint(step.name, " gradient ", i), arity: 1, result: vector(source.gradient), run: func(dOut []float32) {
+		step.gradients[i] = &op{Name: graphop.Name(fmt.Sprint(step.Name, " gradient ", i)), arity: 1, result: vector(source.gradient), run: func(dOut []float32) {
 			clear(source.gradient)
 			backward(i, dOut)
 		}}

@@ -1,18 +1,16 @@
 package cnn
 
 import (
-	"fmt"
-	"hash"
-	"hash/fnv"
-
 	"github.com/chewxy/hm"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
+
+	"github.com/sallyport-gateway/sallyport/internal/graphop"
 )
 
 // op is a step of the graph that works in its own buffers. To gorgonia every value is a flat vector.
 type op struct {
-	name   string
+	graphop.Name
 	arity  int
 	result *tensor.Dense
 	run    func(first []float32)
@@ -24,18 +22,7 @@ func vector(data []float32) *tensor.Dense {
 	return tensor.New(tensor.WithShape(len(data)), tensor.WithBacking(data))
 }
 
-func (o *op) Arity() int            { return o.arity }
-func (o *op) ReturnsPtr() bool      { return false }
-func (o *op) CallsExtern() bool     { return false }
-func (o *op) OverwritesInput() int  { return -1 }
-func (o *op) String() string        { return o.name }
-func (o *op) WriteHash(h hash.Hash) { fmt.Fprint(h, o.name) }
-
-func (o *op) Hashcode() uint32 {
-	sum := fnv.New32a()
-	o.WriteHash(sum)
-	return sum.Sum32()
-}
+func (o *op) Arity() int { return o.arity }
 
 func (o *op) Type() hm.Type {
 	types := make([]hm.Type, o.arity+1)
