@@ -9,11 +9,15 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/netip"
+	"os"
+	"path/filepath"
+	"strings"
 	"syscall"
 	"text/tabwriter"
 	"time"
 
 	"github.com/sallyport-gateway/sallyport/gateway/protocol"
+	"github.com/sallyport-gateway/sallyport/internal/store"
 )
 
 var soakLength = flag.Duration("soak", 20*time.Minute, "soak: how long the mixed load lasts")
@@ -33,11 +37,11 @@ func benchSoak(ctx context.Context, s *session) error {
 	if err := lab.serve(ctx); err != nil {
 		return err
 	}
-	const row = "%-28s%12v%13v%10v%13v%10v%8v\n"
-	fmt.Fprintf(s.out, "Mixed load for %s\n"+row, *soakLength, "", "goroutines", "descriptors", "heap MB", "resident MB", "requests", "alerts")
+	const row = "%-28s%12v%13v%10v%10v%13v%10v%8v\n"
+	fmt.Fprintf(s.out, "Mixed load for %s\n"+row, *soakLength, "", "goroutines", "descriptors", "SQLite's", "heap MB", "resident MB", "requests", "alerts")
 	note := func(when string) error {
 		m, err := lab.metrics(ctx)
-		fmt.Fprintf(s.out, row, when, m["go_goroutines"], m["process_open_fds"], short(m["go_memstats_heap_alloc_bytes"]/1e6),
+		fmt.Fprintf(s.out, row, when, m["go_goroutines"], m["process_open_fds"], lab.databaseDescriptors(), short(m["go_memstats_heap_alloc_bytes"]/1e6),
 			short(m["process_resident_memory_bytes"]/1e6), m["sallyport_requests_total"], m["sallyport_ids_alerts_total"])
 		return err
 	}
@@ -64,6 +68,17 @@ func benchSoak(ctx context.Context, s *session) error {
 		fmt.Fprint(table, a)
 	}
 	return errors.Join(table.Flush(), lab.stop())
+}
+
+// databaseDescriptors counts those on SQLite's files. It keeps one for each connection that the pool has ever had open at once.
+func (lab *siteLab) databaseDescriptors() (count int) {
+	links, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", lab.server.Process.Pid))
+	for _, link := range links {
+		if file, _ := os.Readlink(link); strings.HasPrefix(filepath.Base(file), store.FileName) {
+			count++
+		}
+	}
+	return count
 }
 
 // settle waits for two collections, which empty the pools. An idle process has one every two minutes.
