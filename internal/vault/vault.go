@@ -72,17 +72,31 @@ func (v *Vault) MasterKey(r store.Reader) (Key, error) {
 func secretPlace(name string) string  { return "the secret " + name }
 func userKeyPlace(user string) string { return "the key of user " + user }
 
+// open reads a sealed value and opens it. Outside a transaction a rotation may come between the value and its key,
+// so a failure is tried once more.
+func (v *Vault) open(r store.Reader, read func() (place string, sealed []byte, err error)) ([]byte, error) {
+	for again := true; ; again = false {
+		place, sealed, err := read()
+		if err != nil {
+			return nil, err
+		}
+		var value []byte
+		master, err := v.MasterKey(r)
+		if err == nil {
+			value, err = master.Open(place, sealed)
+		}
+		if err == nil || !again {
+			return value, err
+		}
+	}
+}
+
 // Secret returns one of the site's secrets, or store.ErrNotFound.
 func (v *Vault) Secret(r store.Reader, name string) ([]byte, error) {
-	sealed, _, err := r.Secret(name)
-	if err != nil {
-		return nil, err
-	}
-	master, err := v.MasterKey(r)
-	if err != nil {
-		return nil, err
-	}
-	return master.Open(secretPlace(name), sealed)
+	return v.open(r, func() (string, []byte, error) {
+		sealed, _, err := r.Secret(name)
+		return secretPlace(name), sealed, err
+	})
 }
 
 // SetSecret stores or replaces one of the site's secrets.
@@ -114,15 +128,10 @@ func (v *Vault) EnsureSecret(ctx context.Context, name string, create func() ([]
 
 // UserKey returns the key to an enrolled user's factors.
 func (v *Vault) UserKey(r store.Reader, name string) (Key, error) {
-	user, err := r.User(name)
-	if err != nil {
-		return Key{}, err
-	}
-	master, err := v.MasterKey(r)
-	if err != nil {
-		return Key{}, err
-	}
-	raw, err := master.Open(userKeyPlace(user.Name), user.WrappedKey)
+	raw, err := v.open(r, func() (string, []byte, error) {
+		user, err := r.User(name)
+		return userKeyPlace(user.Name), user.WrappedKey, err
+	})
 	if err != nil {
 		return Key{}, err
 	}

@@ -92,6 +92,27 @@ func TestARunningVaultFollowsARotation(t *testing.T) {
 	}
 }
 
+func TestAKeyCanBeReadWhileItIsRotated(t *testing.T) {
+	v := newVault(t)
+	ctx := t.Context()
+	check(t, v.store.Write(ctx, func(tx *store.Tx) error {
+		check(t, tx.AddUser(store.User{Name: "ada"}))
+		_, err := v.NewUserKey(tx, "ada")
+		return err
+	}))
+	reads := 0
+	value, err := v.open(v.store.Read(ctx), func() (string, []byte, error) {
+		user, err := v.store.Read(ctx).User("ada")
+		if reads++; reads == 1 {
+			_, err = v.Rotate(ctx, store.Entry{})
+		}
+		return userKeyPlace("ada"), user.WrappedKey, err
+	})
+	if err != nil || len(value) != len(Key{}) {
+		t.Errorf("got %d bytes, %v", len(value), err)
+	}
+}
+
 func TestARotationReachesTheFileThatALinkNames(t *testing.T) {
 	v, link := newVault(t), filepath.Join(t.TempDir(), "link.key")
 	check(t, os.Symlink(v.source.File, link))
