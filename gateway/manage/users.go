@@ -106,7 +106,7 @@ func PlainText(text string) bool {
 }
 
 func describe(u store.User) string {
-	return fmt.Sprintf("groups [%s], alternative [%s]", strings.Join(u.Groups, " "), strings.Join(u.Alternative, " "))
+	return fmt.Sprintf("groups [%s], alternative [%s], name %q, email %q", strings.Join(u.Groups, " "), strings.Join(u.Alternative, " "), u.DisplayName, u.Email)
 }
 
 // Invitation is how to invite someone.
