@@ -79,6 +79,9 @@ func newEnrollCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if enrolled.LeftOut > 0 {
+			fmt.Fprintf(cmd.ErrOrStderr(), "Left out %d of the face pictures, as too unlike the others.\n", enrolled.LeftOut)
+		}
 		if *asJSON {
 			return printJSON(cmd, enrolled)
 		}

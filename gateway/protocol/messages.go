@@ -111,6 +111,8 @@ type Result struct {
 	Proved    policy.Set `json:"proved"`
 	Token     string     `json:"token,omitempty"`
 	ExpiresAt time.Time  `json:"expires_at,omitzero"`
+	// LeftOut is how many of an enrolment's pictures were too unlike the others to be kept.
+	LeftOut int `json:"left_out,omitempty"`
 }
 
 // OTPSecret is a suggestion for an authenticator app. The gateway keeps none of it until it is enrolled.

@@ -95,6 +95,9 @@ func (s *submission) bindDevice(tx *store.Tx) error {
 func (s *submission) enrolSamples() (enrolments map[policy.Set]factor.Enrolment, err error) {
 	err = s.withSamples(func(given samples) error {
 		enrolments, err = s.factors.Enrol(given)
+		for f, enrolment := range enrolments {
+			s.leftOut += len(given[f]) - len(enrolment.Samples)
+		}
 		return err
 	})
 	return enrolments, err

@@ -82,7 +82,7 @@ func (s *submission) verify() error {
 // finish makes a change, grants the submission's factors to a session, and writes the audit log, all at once.
 func (s *submission) finish(event string, fresh bool, change func(*store.Tx) error) (any, error) {
 	user := s.claim.User.Name
-	result := protocol.Result{User: user, Device: s.Device, Proved: s.Factors}
+	result := protocol.Result{User: user, Device: s.Device, Proved: s.Factors, LeftOut: s.leftOut}
 	err := s.write(func(tx *store.Tx) error {
 		if err := change(tx); err != nil {
 			return err

@@ -201,6 +201,26 @@ func TestARetakeNamesTheCauseAndCostsNothing(t *testing.T) {
 	}
 }
 
+func TestALookalikesPictureIsLeftOutAndCounted(t *testing.T) {
+	const mix = policy.Face | policy.Password
+	v := newDoor(t, mix).invite("ada", manage.Invitation{})
+	for stranger := eve; stranger < 20; stranger++ {
+		var result protocol.Result
+		uploads := append(v.enrolment(ada, mix), image(t, stranger, policy.Face, 0))
+		if err := v.Submit(t.Context(), protocol.Statement{Action: protocol.ActionEnroll, Invite: v.invite}, uploads, &result); err != nil {
+			wantCode(t, err, protocol.Retake)
+			continue
+		}
+		v.invite = ""
+		if result.LeftOut != 1 {
+			t.Errorf("%d pictures were left out", result.LeftOut)
+		}
+		wantCode(t, v.send(protocol.ActionSignIn, append(v.samples(policy.Password, 0), image(t, stranger, policy.Face, 0))), protocol.Refused)
+		return
+	}
+	t.Error("nobody was alike enough to be in doubt")
+}
+
 func TestTemplatesAreRebuiltForANewExtractor(t *testing.T) {
 	d := newDoor(t, policy.Face|policy.Password)
 	v := d.enrolled("ada", policy.Face|policy.Password)

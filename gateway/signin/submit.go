@@ -31,6 +31,7 @@ type submission struct {
 	invite  *store.Invite
 	// current is the session that this device already has here, if any.
 	current *session.Session
+	leftOut int // of the samples to enrol
 }
 
 type samples = map[policy.Set][]factor.Sample

@@ -23,12 +23,15 @@ export async function enrollPage() {
   const plan = await askForPlan();
   key.user = plan.user;
 
+  let leftOut = 0;
   /** @param {import("./wire/api.js").Upload[]} uploads */
   async function send(uploads) {
     // Saved first: if the reply is lost, the invite is spent and this key is the only way in.
     await saveKey(key);
     navigator.storage?.persist?.().catch(() => {}); // it may ask the person, and the answer changes nothing here
-    return submit(key, { action: "enroll", invite: invite?.secret, device_name: deviceName(), session: "cookie" }, uploads);
+    const result = await submit(key, { action: "enroll", invite: invite?.secret, device_name: deviceName(), session: "cookie" }, uploads);
+    leftOut = result.left_out ?? 0;
+    return result;
   }
 
   let samples;
@@ -42,6 +45,7 @@ export async function enrollPage() {
   signIns.postMessage(key.user);
   if (destination) return location.replace(destination);
   show({ title: "You’re all set", emblem: "check", lead: "You are signed in, and this browser now holds your key." },
+    leftOut > 0 && el("p", {}, `We left out ${leftOut} of your face pictures, as too unlike the others. You can take new ones from your account.`),
     plan.apps.length > 0 && appLinks(plan.apps), noiseFigure(samples), actions(el("a", { class: "button quiet", href: "/account" }, "Your account")));
   return undefined;
 }
