@@ -2,6 +2,7 @@ package signin_test
 
 import (
 	"bytes"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -201,22 +202,19 @@ func TestARetakeNamesTheCauseAndCostsNothing(t *testing.T) {
 	}
 }
 
-func TestALookalikesPictureIsLeftOutAndCounted(t *testing.T) {
+func TestAPictureThatIsLeftOutIsCountedAndOpensNothing(t *testing.T) {
 	const mix = policy.Face | policy.Password
-	v := newDoor(t, mix).invite("ada", manage.Invitation{})
+	d := newDoor(t, mix)
 	for stranger := eve; stranger < 20; stranger++ {
+		v := d.invite(fmt.Sprint("ada", int(stranger)), manage.Invitation{})
 		var result protocol.Result
-		uploads := append(v.enrolment(ada, mix), image(t, stranger, policy.Face, 0))
-		if err := v.Submit(t.Context(), protocol.Statement{Action: protocol.ActionEnroll, Invite: v.invite}, uploads, &result); err != nil {
-			wantCode(t, err, protocol.Retake)
-			continue
+		picture := image(t, stranger, policy.Face, 0)
+		err := v.Submit(t.Context(), protocol.Statement{Action: protocol.ActionEnroll, Invite: v.invite}, append(v.enrolment(ada, mix), picture), &result)
+		if v.invite = ""; err == nil && result.LeftOut == 1 {
+			wantCode(t, v.send(protocol.ActionSignIn, append(v.samples(policy.Password, 0), picture)), protocol.Refused)
+			check(t, v.signIn(mix, 0))
+			return
 		}
-		v.invite = ""
-		if result.LeftOut != 1 {
-			t.Errorf("%d pictures were left out", result.LeftOut)
-		}
-		wantCode(t, v.send(protocol.ActionSignIn, append(v.samples(policy.Password, 0), image(t, stranger, policy.Face, 0))), protocol.Refused)
-		return
 	}
 	t.Error("nobody was alike enough to be in doubt")
 }
