@@ -10,6 +10,7 @@ import (
 	"image/jpeg"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -27,7 +28,8 @@ func TestSharesRebuildToTheGoClientsImage(t *testing.T) {
 	fixtures, _ := filepath.Glob("../../../features/imaging/testdata/*")
 	own, _ := filepath.Glob("testdata/*.tif")
 	paths := slices.DeleteFunc(slices.Concat(fixtures, own, generatedFiles(t)), func(path string) bool {
-		return strings.HasSuffix(path, ".sh") || strings.Contains(path, "cmyk") // decoders differ in how they mix inks
+		// Decoders differ in how they mix inks, and the script checks that the page refuses tiles and faxes.
+		return regexp.MustCompile(`\.sh$|cmyk|tiled|fax`).MatchString(filepath.Base(path))
 	})
 	var compared atomic.Int64
 	functions := w.functions()

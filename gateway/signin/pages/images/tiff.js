@@ -6,8 +6,9 @@ import { inflate, unLZW, unPackBits } from "./unpack.js";
 /** @import { Bytes } from "../wire/bytes.js" */
 
 export const Tag = {
-  width: 256, height: 257, bits: 258, compression: 259, photometric: 262, stripOffsets: 273, orientation: 274, samples: 277, rowsPerStrip: 278,
-  stripLengths: 279, resolution: 282, planar: 284, resolutionUnit: 296, predictor: 317, palette: 320, tileWidth: 322, sampleFormat: 339,
+  width: 256, height: 257, bits: 258, compression: 259, photometric: 262, fillOrder: 266, stripOffsets: 273, orientation: 274, samples: 277,
+  rowsPerStrip: 278, stripLengths: 279, resolution: 282, planar: 284, resolutionUnit: 296, predictor: 317, palette: 320, tileWidth: 322,
+  sampleFormat: 339,
 };
 const Photometric = { whiteIsZero: 0, blackIsZero: 1, rgb: 2, palette: 3 };
 
@@ -56,6 +57,7 @@ export async function decodeTIFF(bytes) {
   checkSize(width, height);
   if (!unpack) throw unsupported("JPEG, fax or another rare compression");
   if (values(Tag.tileWidth, 0)[0] || (samples > 1 && values(Tag.planar, 1)[0] !== 1)) throw unsupported("tiles or separate planes");
+  if (values(Tag.fillOrder, 1)[0] !== 1) throw unsupported("the lowest bit first");
   if (photometric > Photometric.palette || samples < colours || samples > colours + 1) throw unsupported("colours other than grey or RGB");
   if (![1, 2, 4, 8, 16].includes(bits) || values(Tag.sampleFormat, 1)[0] !== 1 || predictor > 2) throw unsupported(`this kind of ${bits}-bit sample`);
 

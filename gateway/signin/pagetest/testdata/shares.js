@@ -48,10 +48,13 @@ await withBrowser(async (newProfile) => {
 
   const tiff = await readFile("testdata/lzw-strips.tif");
   const withJPEG = Buffer.from(tiff.toString("hex").replace("030103000100000005", "030103000100000007"), "hex");
+  const fixture = (/** @type {string} */ name) => readFile(`../../../features/imaging/testdata/${name}`);
+  const withBitsReversed = Buffer.from(tiff.toString("hex").replace("0a0103000100000001", "0a0103000100000002"), "hex");
   for (const [content, cause] of /** @type {[Buffer | string, RegExp][]} */ ([
     ["", /empty/], ["<svg/>", /not a JPEG/], ["\0\0\0\x18ftypheic", /cannot read HEIC/], ["%PDF-1.7", /cannot read PDF/],
     ["P5 40000 2 255\n", /40000 by 2 pixels/], ["P5 9 9 255\nshort", /PGM file is damaged/], ["P5 0 0 255\n", /no pixels/],
-    [tiff.subarray(0, 900), /TIFF file is damaged/], [withJPEG, /TIFF file with JPEG/],
+    [tiff.subarray(0, 900), /TIFF file is damaged/], [withJPEG, /TIFF file with JPEG/], [withBitsReversed, /lowest bit first/],
+    [await fixture("colour-tiled.tif"), /tiles/], [await fixture("fax-black.tif"), /fax/],
   ])) {
     assert.match(String(await sharesOf(Buffer.from(content))), cause);
   }
