@@ -65,7 +65,7 @@ func TestSlowUploadsCannotKeepOthersOut(t *testing.T) {
 	v := d.enrolled("ada", policy.Face|policy.Password)
 	var finishes []func() int
 	// Six times half of an upload is set aside, so these leave no room for a face.
-	for i, half := range []int{6 << 20, 6 << 20, 6 << 20, 6 << 20, 8<<20/3 - 2000} {
+	for i, half := range []int{6 << 20, 6 << 20, 6 << 20, 3 << 20, 3 << 20, 8<<20/3 - 2000} {
 		hog := d.invite(fmt.Sprint("hog", i), manage.Invitation{})
 		face := protocol.Upload{Factor: "face", Parts: [][]byte{make([]byte, half/2), make([]byte, half/2)}}
 		uploads := append(hog.samples(policy.Password, 0), face, face)

@@ -12,6 +12,12 @@ const (
 	keptWaiting = time.Second
 )
 
+// An upload of more than ordinaryUpload leaves keptForOrdinary free. A sign-in by webcam and scanners needs less.
+const (
+	ordinaryUpload  = 24 << 20
+	keptForOrdinary = 32 << 20
+)
+
 // memory is the budget for uploads. Each sets its whole size aside before it is read, so a few large and slow ones
 // could keep everyone out. When that happens, the largest is cut off.
 type memory struct {
@@ -52,7 +58,7 @@ func (m *memory) reserve(ctx context.Context, size int64, interrupt func()) (*re
 func (m *memory) admit(r *reservation) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if r.size <= m.free {
+	if left := m.free - r.size; left >= keptForOrdinary || left >= 0 && r.size <= ordinaryUpload {
 		m.free -= r.size
 		m.arriving[r], r.since = true, time.Now()
 		return true
