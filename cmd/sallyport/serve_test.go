@@ -62,7 +62,7 @@ func (w *workstation) command(args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(w.Context(), 2*time.Minute)
 	w.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = w.dir, w.env, time.Second
+	cmd.Dir, cmd.Env, cmd.WaitDelay = w.dir, w.env, 10*time.Second // a program built with -race sleeps for a second as it exits
 	return cmd
 }
 

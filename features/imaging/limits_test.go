@@ -33,13 +33,17 @@ func (zeros) Read(p []byte) (int, error) {
 func TestAnEndlessStreamIsRefused(t *testing.T) {
 	for _, c := range []struct {
 		start, want string
-		most        int
+		most        int64
 	}{
 		{"", "not a JPEG", 1 << 20},
 		{"%PDF-", "PDF files cannot be read", 1 << 20},
-		{"P5 4 4 255\n", "give it as a file", 160 << 20},
+		{"P5 4 4 255\n", "give it as a file", MaxStreamBytes + 1<<20},
 	} {
-		refuses(t, c.start, c.want, c.most, func() (*Image, error) { return Decode(io.MultiReader(strings.NewReader(c.start), zeros{})) })
+		// What is read is counted, since the race detector doubles what io.ReadAll allocates.
+		stream := &io.LimitedReader{R: io.MultiReader(strings.NewReader(c.start), zeros{}), N: c.most}
+		if _, err := Decode(stream); err == nil || !strings.Contains(err.Error(), c.want) || stream.N == 0 {
+			t.Errorf("%q: got %v with %d bytes to spare, want %q", c.start, err, stream.N, c.want)
+		}
 	}
 }
 
