@@ -90,7 +90,11 @@ func (s *submission) plan() (any, error) {
 	st := s.standingOf(user)
 	plan := protocol.Plan{
 		Mode: s.mode(st), User: user.Name, DisplayName: user.DisplayName, Enrolled: st.enrolled,
-		Mixes: append([]policy.Set{}, st.mixes...), Apps: s.appsOf(user),
+		Mixes: append([]policy.Set{}, st.mixes...), Apps: []protocol.App{},
+	}
+	// The list grows with the site, and a sign-in needs it only to explain a choice.
+	if plan.Mode != protocol.ModeSignIn || s.Route == "" && !slices.Equal(st.mixes, []policy.Set{st.whole}) {
+		plan.Apps = s.appsOf(user)
 	}
 	switch {
 	case plan.Mode == protocol.ModeEnroll && len(st.mixes) == 0:

@@ -172,6 +172,19 @@ func TestStepUpAsksOnlyForTheRestAndNeverOneTraitAtATime(t *testing.T) {
 	}
 }
 
+func TestAPlanListsRoutesOnlyToExplainAChoice(t *testing.T) {
+	for want, second := range map[int]policy.Set{0: policy.Password, 2: policy.OTP} {
+		t.Run(second.String(), func(t *testing.T) {
+			v := newDoor(t, policy.Password, second).enrolled("ada", policy.Password|second)
+			for route, want := range map[string]int{"": want, "r0": 0} {
+				if plan, err := v.plan(route); err != nil || len(plan.Apps) != want {
+					t.Errorf("the plan for %q lists %v, %v", route, plan.Apps, err)
+				}
+			}
+		})
+	}
+}
+
 func TestAnAlternativeMixOpensRoutesForOneUser(t *testing.T) {
 	d := newDoor(t, policy.Traits)
 	other := d.invite("eve", manage.Invitation{})
