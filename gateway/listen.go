@@ -99,7 +99,8 @@ func (g *Gateway) serve(e *endpoint) {
 	if e.ProxyProtocol {
 		accepted = listener.WithProxyProtocol(accepted, listener.ProxyOptions{Trusted: g.isTrustedProxy, Timeout: limits.HeaderTimeout, Log: g.log})
 	}
-	accepted = tlsListener{g.conns.Listener(g.guard.Listener(accepted)), s}
+	accepted = g.conns.Listener(g.guard.Listener(accepted))
+	accepted = listener.WithTLS(accepted, func() *tls.Config { return s.endpoint.Load().tls }, limits.HeaderTimeout)
 
 	protocols := new(http.Protocols)
 	protocols.SetHTTP1(true)
@@ -146,20 +147,6 @@ func (g *Gateway) limitConnections(s *state, first bool) {
 	}
 	s.table.LimitConnections(limits.Descriptors / 3)
 	g.conns.SetLimits(limits)
-}
-
-// tlsListener adds TLS if the config in force says so.
-type tlsListener struct {
-	net.Listener
-	socket *socket
-}
-
-func (l tlsListener) Accept() (net.Conn, error) {
-	conn, err := l.Listener.Accept()
-	if settings := l.socket.endpoint.Load().tls; err == nil && settings != nil {
-		return tls.Server(conn, settings), nil
-	}
-	return conn, err
 }
 
 // connection is what a request knows of the connection that it came on.

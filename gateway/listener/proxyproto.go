@@ -1,4 +1,4 @@
-// Package listener holds what happens to a connection before TLS: the PROXY protocol, and the limits that keep
+// Package listener holds what happens to a connection before HTTP: the PROXY protocol, TLS, and the limits that keep
 // a flood of connections from using up memory or shutting out signed-in clients.
 package listener
 
@@ -32,83 +32,36 @@ type ProxyOptions struct {
 	Log     hclog.Logger
 }
 
-type proxyListener struct {
-	net.Listener
-	ProxyOptions
-	results chan accepted
-	awaited chan struct{}
-	open    context.Context
-	stop    context.CancelFunc
-}
-
-type accepted struct {
-	conn net.Conn
-	err  error
-}
-
 // WithProxyProtocol requires a PROXY header, version 1 or 2, from trusted peers, and looks for none from others.
-// Accept returns a connection only once its header is read, so that its RemoteAddr never waits and a silent peer
-// delays nobody.
+// Accept returns a connection only once its header is read, so that its RemoteAddr never waits.
 func WithProxyProtocol(inner net.Listener, options ProxyOptions) net.Listener {
-	l := &proxyListener{
-		Listener: inner, ProxyOptions: options,
-		results: make(chan accepted), awaited: make(chan struct{}, maxAwaitedHeaders),
-	}
-	l.open, l.stop = context.WithCancel(context.Background())
-	go l.acceptAll()
-	return l
-}
-
-func (l *proxyListener) Accept() (net.Conn, error) {
-	select {
-	case result := <-l.results:
-		return result.conn, result.err
-	case <-l.open.Done():
-		return nil, net.ErrClosed
-	}
-}
-
-func (l *proxyListener) Close() error {
-	l.stop()
-	return l.Listener.Close()
-}
-
-func (l *proxyListener) acceptAll() {
-	for l.open.Err() == nil {
-		conn, err := l.Listener.Accept()
-		if err != nil || !l.Trusted(AddrOf(conn.RemoteAddr())) {
-			l.deliver(accepted{conn, err})
-			continue
+	awaited := make(chan struct{}, maxAwaitedHeaders)
+	return withOpenings(inner, func(conn net.Conn) opening {
+		if !options.Trusted(AddrOf(conn.RemoteAddr())) {
+			return nil
 		}
-		select {
-		case l.awaited <- struct{}{}:
-			go l.readHeader(conn)
-		default:
-			_ = conn.Close()
+		return func(ctx context.Context) net.Conn {
+			select {
+			case awaited <- struct{}{}:
+				defer func() { <-awaited }()
+				return options.awaitHeader(ctx, conn)
+			default:
+				_ = conn.Close()
+				return nil
+			}
 		}
-	}
+	})
 }
 
-func (l *proxyListener) deliver(result accepted) {
-	select {
-	case l.results <- result:
-	case <-l.open.Done():
-		if result.conn != nil {
-			_ = result.conn.Close()
-		}
-	}
-}
-
-func (l *proxyListener) readHeader(conn net.Conn) {
-	defer func() { <-l.awaited }()
-	defer context.AfterFunc(l.open, func() { _ = conn.Close() })()
-	_ = conn.SetReadDeadline(time.Now().Add(l.Timeout))
+func (o ProxyOptions) awaitHeader(ctx context.Context, conn net.Conn) net.Conn {
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	_ = conn.SetReadDeadline(time.Now().Add(o.Timeout))
 	reader := bufio.NewReaderSize(conn, 256)
 	header, err := readProxyHeader(reader)
 	if err != nil {
-		l.Log.Debug("no PROXY header from a trusted peer", "peer", conn.RemoteAddr().String(), "error", err)
+		o.Log.Debug("no PROXY header from a trusted peer", "peer", conn.RemoteAddr().String(), "error", err)
 		_ = conn.Close()
-		return
+		return nil
 	}
 	_ = conn.SetReadDeadline(time.Time{})
 	proxied := &proxiedConn{Conn: conn, client: conn.RemoteAddr()}
@@ -116,7 +69,7 @@ func (l *proxyListener) readHeader(conn net.Conn) {
 	if client, ok := header.SourceAddr.(*net.TCPAddr); ok && header.Command.IsProxy() {
 		proxied.client = client
 	}
-	l.deliver(accepted{conn: proxied})
+	return proxied
 }
 
 func readProxyHeader(reader *bufio.Reader) (*proxyproto.Header, error) {
