@@ -64,6 +64,7 @@ type flood struct {
 	// fast connections a second take the place of the silent ones. Each sends opening, and nothing more.
 	fast    time.Duration
 	opening []byte
+	crowded bool // idle visitors have taken all that they may
 }
 
 func benchFlood(ctx context.Context, s *session) error {
@@ -73,6 +74,7 @@ func benchFlood(ctx context.Context, s *session) error {
 		{title: "The same from ten of the users' own addresses, with bans", mode: "block", source: func(turn int) netip.Addr { return loopback(userBlock, turn%10) }},
 		{title: "The first again, with as many connections as the machine can make", mode: "monitor", source: strangers, fast: 10_000},
 		{title: "The same, each asking for a TLS handshake", mode: "monitor", source: strangers, fast: 10_000, opening: clientHello()},
+		{title: "The first again, on a gateway full of idle HTTP/2 visitors", mode: "monitor", source: strangers, crowded: true},
 	} {
 		if err := f.run(ctx, s); err != nil {
 			return err
@@ -120,6 +122,13 @@ func (f flood) run(ctx context.Context, s *session) error {
 	attacks, err := lab.signInAttempts(ctx, f.source)
 	if err != nil {
 		return err
+	}
+	if f.crowded {
+		_, leave, err := http2Visitors.gather(ctx, lab)
+		defer leave()
+		if err != nil {
+			return err
+		}
 	}
 	for _, stall := range stalls {
 		a := &activity{

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -23,7 +22,7 @@ func init() {
 func benchIdle(ctx context.Context, s *session) error {
 	table := tabwriter.NewWriter(s.out, 0, 0, 3, ' ', 0)
 	fmt.Fprintf(table, "%d visitors of a public route, each asking twice\n\tMB before\tconnections kept\tpeak MB\talerts\n", idleVisitors)
-	for _, kind := range []visitorKind{{"HTTP/1.1", "http", false}, {"HTTP/1.1 over TLS", "https", false}, {"HTTP/2", "https", true}} {
+	for _, kind := range []visitorKind{{"HTTP/1.1", "http", false}, {"HTTP/1.1 over TLS", "https", false}, http2Visitors} {
 		row, err := kind.run(ctx, s)
 		if err != nil {
 			return fmt.Errorf("%s: %w", kind.name, err)
@@ -39,6 +38,8 @@ type visitorKind struct {
 	http2        bool
 }
 
+var http2Visitors = visitorKind{"HTTP/2", "https", true}
+
 func (kind visitorKind) run(ctx context.Context, s *session) (row string, err error) {
 	lab, err := s.newSiteLab(ctx, "block", 1)
 	if err != nil {
@@ -52,11 +53,27 @@ func (kind visitorKind) run(ctx context.Context, s *session) (row string, err er
 	pid := lab.server.Process.Pid
 	before := residentMB([]int{pid})
 
+	kept, leave, err := kind.gather(ctx, lab)
+	defer leave()
+	if err != nil {
+		return "", err
+	}
+	after, err := lab.metrics(ctx)
+	row = fmt.Sprintf("%s\t%s\t%d\t%s\t%.0f", kind.name, short(before), kept, short(peakMegabytes(pid)), after["sallyport_ids_alerts_total"])
+	return row, errors.Join(err, lab.stop())
+}
+
+// gather has each visitor ask twice, and counts those who needed only one connection. They stay until leave.
+func (kind visitorKind) gather(ctx context.Context, lab *siteLab) (kept int64, leave func(), err error) {
 	var dials atomic.Int64
 	clients := make([]*http.Client, idleVisitors)
 	for i := range clients {
 		clients[i] = kind.client(lab, i, &dials)
-		defer clients[i].CloseIdleConnections() // all stay open until the end
+	}
+	leave = func() {
+		for _, client := range clients {
+			client.CloseIdleConnections()
+		}
 	}
 	// The latest go first the second time, or each one that reconnects would push out the next.
 	for _, order := range []func(int) int{func(i int) int { return i }, func(i int) int { return idleVisitors - 1 - i }} {
@@ -70,12 +87,10 @@ func (kind visitorKind) run(ctx context.Context, s *session) (row string, err er
 			})
 		}
 		if err := group.Wait(); err != nil {
-			return "", err
+			return 0, leave, err
 		}
 	}
-	after, err := lab.metrics(ctx)
-	row = fmt.Sprintf("%s\t%s\t%d\t%s\t%.0f", kind.name, short(before), 2*idleVisitors-dials.Load(), short(peakMegabytes(pid)), after["sallyport_ids_alerts_total"])
-	return row, errors.Join(err, lab.stop())
+	return 2*idleVisitors - dials.Load(), leave, nil
 }
 
 // client is visitor n, at an address of its own.
@@ -83,7 +98,6 @@ func (kind visitorKind) client(lab *siteLab, n int, dials *atomic.Int64) *http.C
 	port := map[string]string{"http": lab.plainPort, "https": lab.port}[kind.scheme]
 	client := lab.client(loopback(strangerBlock, n), kind.http2)
 	transport := client.Transport.(*http.Transport)
-	transport.TLSClientConfig.CurvePreferences = []tls.CurveID{tls.X25519}
 	transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
 		dials.Add(1)
 		return dialFrom(ctx, loopback(strangerBlock, n), port)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sallyport-gateway/sallyport/gateway/budget"
+	"github.com/sallyport-gateway/sallyport/gateway/listener"
 	"github.com/sallyport-gateway/sallyport/gateway/store"
 )
 
@@ -16,17 +17,23 @@ const (
 	heapFloor = 24 << 20
 	// memoryGoal keeps the process under 512 MB, with the capture's large ring and what else lies outside the heap.
 	memoryGoal = 368 << 20
+	// visitorsGoal does the same where the memory is idle visitors', which is freed when anything else needs it.
+	visitorsGoal = 436 << 20
+	// visitorsLinger is how long closed visitors may still count as live memory.
+	visitorsLinger = 5 * time.Second
 	// outsideHeap, and an eighth of a container, are left for what the collector does not count: the program's code,
 	// SQLite and the sockets' buffers.
 	outsideHeap = 32 << 20
 
+	// startInterval lets the background jobs make their first round.
+	startInterval = 1250 * time.Millisecond
 	// The gateway is at rest when it allocates less than restBytes in restInterval.
 	restInterval = 15 * time.Second
 	restBytes    = 2 << 20
 )
 
 // paceCollector tunes the whole process's garbage collector until ctx ends, as far as the environment leaves it alone.
-func paceCollector(ctx context.Context) {
+func paceCollector(ctx context.Context, conns *listener.Tracker) {
 	if os.Getenv("GOMEMLIMIT") != "" && !budget.IsTight() { // a tight one stands for a container's limit
 		return
 	}
@@ -40,18 +47,47 @@ func paceCollector(ctx context.Context) {
 	// Memory that is never touched spaces its runs out, and is never resident itself.
 	defer runtime.KeepAlive(make([]byte, budget.Scale(heapFloor)))
 
-	// In a flood, garbage would double what is live. A fixed limit would make a site that needs more collect without end.
+	p := pacer{conns: conns, ceiling: ceiling}
 	follow := func() {
-		needed := readMetric("/gc/heap/live:bytes") + readMetric("/memory/classes/heap/stacks:bytes")
-		debug.SetMemoryLimit(min(max(memoryGoal, needed*5/4), ceiling))
+		needed := readMetric("/gc/heap/live:bytes")*5/4 + readMetric("/memory/classes/heap/stacks:bytes")
+		debug.SetMemoryLimit(p.limit(time.Now(), needed, readMetric("/gc/cycles/total:gc-cycles")))
 	}
 	follow()
-	store.Every(ctx, time.Second, follow)
+	store.Every(ctx, sweepInterval, follow)
+}
+
+// pacer chooses the collector's limit, and lends idle visitors what the rest of the gateway leaves unused.
+type pacer struct {
+	conns interface {
+		LendMemory(spare int64)
+		HasBorrowedMemory() bool
+	}
+	ceiling     int64
+	collections int64
+	borrowedAt  time.Time
+}
+
+// limit takes what the last collection found in use, with room for garbage. In a flood, garbage would otherwise double
+// what is live. A fixed limit would make a site that needs more collect without end.
+func (p *pacer) limit(now time.Time, needed, collections int64) int64 {
+	withVisitors := min(visitorsGoal, p.ceiling)
+	if collections != p.collections { // only a collection shows what closed connections have freed
+		p.collections = collections
+		p.conns.LendMemory(withVisitors - needed)
+	}
+	if p.conns.HasBorrowedMemory() {
+		p.borrowedAt = now
+		return withVisitors
+	}
+	if now.Sub(p.borrowedAt) < visitorsLinger {
+		needed = min(needed, withVisitors)
+	}
+	return min(max(memoryGoal, needed), p.ceiling)
 }
 
 // releaseAtRest gives the system back what the start, and each later spell of work, has left unused.
 func releaseAtRest(ctx context.Context) {
-	unmapProgram()
+	defer time.AfterFunc(startInterval, unmapProgram).Stop()
 	allocated, worked := int64(0), false
 	store.Every(ctx, restInterval, func() {
 		before := allocated
@@ -60,6 +96,7 @@ func releaseAtRest(ctx context.Context) {
 		if resting && worked {
 			runtime.GC() // pools keep their contents through one collection
 			debug.FreeOSMemory()
+			unmapProgram()
 		}
 		worked = !resting
 	})

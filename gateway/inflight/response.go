@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"net"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/sallyport-gateway/sallyport/gateway/proxy"
@@ -14,12 +15,14 @@ import (
 // unreadBodyGrace is how long the server may spend discarding a body that nobody wanted, to keep the connection.
 const unreadBodyGrace = 5 * time.Second
 
-// streamWriteBytes is the most in one write to an HTTP/2 stream. Where flow control holds a stream back, only the end
-// of a write shows that its client is reading.
-const streamWriteBytes = 32 << 10
+// net/http holds back this much of a body, over HTTP/1.1 and on an HTTP/2 stream. It may split a longer write into several.
+const (
+	bufferedBytes       = 2 << 10
+	streamBufferedBytes = 4 << 10
+)
 
-// bufferedBytes is the most of a body that net/http holds back. It may split a longer write into several.
-const bufferedBytes = 2 << 10
+// shortUpload is a body that has likely been sent whole by the time that it is refused.
+const shortUpload = 32 << 10
 
 // resetDelay lets an HTTP/2 client read a refusal before the server resets its unfinished upload.
 // curl 7.88 drops a response that comes together with the reset.
@@ -78,16 +81,28 @@ func (w *Response) WriteHeader(status int) {
 	w.ResponseWriter.WriteHeader(status)
 }
 
-func (w *Response) Write(data []byte) (written int, err error) {
-	for w.entry.stream != nil && len(data)-written > streamWriteBytes {
-		n, err := w.write(data[written : written+streamWriteBytes])
+func (w *Response) Write(data []byte) (int, error) {
+	if w.entry.stream == nil || len(data) == 0 {
+		return w.write(data)
+	}
+	return w.writeFrames(data)
+}
+
+// writeFrames writes to an HTTP/2 stream a frame at a time. Where flow control holds a stream back, only the end
+// of a write shows that its client is reading.
+func (w *Response) writeFrames(data []byte) (written int, err error) {
+	most := w.entry.conn.FrameBytes(w.Written + int64(len(data)))
+	for frame := range slices.Chunk(data, most) {
+		if most < streamBufferedBytes && w.Written > 0 {
+			w.Flush() // or the buffer would join two frames; the write reports any failure
+		}
+		n, err := w.write(frame)
 		written += n
 		if err != nil {
 			return written, err
 		}
 	}
-	n, err := w.write(data[written:])
-	return written + n, err
+	return written, nil
 }
 
 func (w *Response) write(data []byte) (int, error) {
@@ -166,7 +181,7 @@ func (w *Response) Finish() {
 
 // isUploadingOnStream reports whether an HTTP/2 client is likely to be still sending its body.
 func (w *Response) isUploadingOnStream() bool {
-	long := w.request.ContentLength < 0 || w.request.ContentLength > streamWriteBytes
+	long := w.request.ContentLength < 0 || w.request.ContentLength > shortUpload
 	return w.entry.stream != nil && long && !w.body.ended.Load() && !w.body.mayPause
 }
 

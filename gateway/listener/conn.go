@@ -38,6 +38,7 @@ type Conn struct {
 	hello      hello
 	served     bool  // it has had a request
 	idleCost   int64 // zero unless it may be a visitor
+	framesCost int64 // what large HTTP/2 frames have added to that
 	priority   priority
 	grantor    grantor
 }
@@ -49,10 +50,10 @@ func (c *Conn) moveTo(to *list.List) {
 		c.in.Remove(c.element)
 	}
 	if t := c.tracker; c.in == &t.visitors {
-		t.visitorBytes -= c.idleCost
+		t.visitorBytes -= c.idleCost + c.framesCost
 	}
 	if t := c.tracker; to == &t.visitors {
-		t.visitorBytes += c.idleCost
+		t.visitorBytes += c.idleCost + c.framesCost
 	}
 	c.in = to
 	if to != nil {

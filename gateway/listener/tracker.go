@@ -39,6 +39,7 @@ type Tracker struct {
 	visitors           list.List // anonymous too; see [Conn.Welcome]
 	visitorBytes       int64
 	usedElsewhere      int64 // see [Tracker.YieldMemory]
+	lent               int64 // see [Tracker.LendMemory]
 	groups             [vouched + 1]group
 	granted            map[grantor]int
 }

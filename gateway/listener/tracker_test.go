@@ -158,7 +158,7 @@ func TestLimitsHoldWhateverConnectionsDo(t *testing.T) {
 				want[c.priority].count(c, 1)
 				held, largest = held+c.held, max(largest, c.held)
 				if stage == &tracker.visitors {
-					visitorBytes += c.idleCost
+					visitorBytes += c.idleCost + c.framesCost
 				}
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"net/http"
 	"net/netip"
+	"slices"
 	"testing"
 	"time"
 )
@@ -11,6 +12,9 @@ import (
 func visit(c *Conn, r *http.Request) {
 	defer c.EndRequest(c.BeginRequest(r))
 	c.Welcome(r)
+	if r.ProtoMajor == 2 {
+		c.FrameBytes(10_000)
+	}
 }
 
 // crowd is a tracker with the default limits.
@@ -32,7 +36,10 @@ func (t crowd) add(n int, r *http.Request) (last *Conn) {
 	return last
 }
 
-var overTLS = &http.Request{ProtoMajor: 1, TLS: new(tls.ConnectionState)}
+var (
+	overTLS   = &http.Request{ProtoMajor: 1, TLS: new(tls.ConnectionState)}
+	overHTTP2 = &http.Request{ProtoMajor: 2}
+)
 
 func TestTenThousandVisitorsKeepTheirConnections(t *testing.T) {
 	tracker := newCrowd(20_000)
@@ -44,11 +51,66 @@ func TestTenThousandVisitorsKeepTheirConnections(t *testing.T) {
 	}
 }
 
+func TestHTTP2VisitorsBorrowSpareMemoryAndGiveItBack(t *testing.T) {
+	tracker := newCrowd(20_000)
+	tracker.add(7_000, overHTTP2)
+	tracker.LendMemory(200 << 20)
+	if tracker.HasBorrowedMemory() {
+		t.Error("visitors borrow before their own room is full")
+	}
+	tracker.add(3_000, overHTTP2)
+	if got := tracker.Stats(); got.Open != 10_000 || !tracker.HasBorrowedMemory() {
+		t.Fatalf("stats = %+v, borrowed: %v", got, tracker.HasBorrowedMemory())
+	}
+
+	before := tracker.visitorBytes
+	tracker.LendMemory(-10 << 20)
+	if freed := before - tracker.visitorBytes; freed < 10<<20 || freed > 10<<20+http2Bytes {
+		t.Errorf("asked for 10 MiB, visitors gave %d bytes", freed)
+	}
+	tracker.LendMemory(-1 << 30)
+	if unused := tracker.unusedMemory(); unused < 0 || unused > http2Bytes {
+		t.Errorf("with nothing to borrow, visitors leave %d bytes of their own room", unused)
+	}
+}
+
+func TestNothingIsLentInAFlood(t *testing.T) {
+	tracker := newCrowd(0)
+	tracker.add(10_000, overHTTP2)
+	tracker.add(10_000, nil)
+	tracker.LendMemory(200 << 20)
+	if tracker.add(10_000, overHTTP2); tracker.unusedMemory() < 0 {
+		t.Errorf("visitors have borrowed %d bytes", -tracker.unusedMemory())
+	}
+}
+
+func TestOnlyShortResponsesInACrowdGoInSmallFrames(t *testing.T) {
+	tracker := newCrowd(0)
+	if got := tracker.add(1, nil).FrameBytes(10_000); got != largeFrame {
+		t.Errorf("the first client gets frames of %d bytes", got)
+	}
+	tracker.add(2_000, overHTTP2)
+	signedIn := tracker.add(1, nil)
+	signedIn.Trust()
+	if got := signedIn.FrameBytes(10_000); got != largeFrame {
+		t.Errorf("a signed-in client gets frames of %d bytes", got)
+	}
+
+	before, c := tracker.visitorBytes, tracker.add(1, nil)
+	got := []int{c.FrameBytes(10_000), c.FrameBytes(1 << 20), c.FrameBytes(10_000)}
+	if want := []int{smallFrame, largeFrame, largeFrame}; !slices.Equal(got, want) {
+		t.Errorf("a page, a download and a page go in frames of %v bytes", got)
+	}
+	if visit(c, overHTTP2); tracker.visitorBytes-before != http2Bytes {
+		t.Errorf("after a download, a visitor counts as %d bytes", tracker.visitorBytes-before)
+	}
+}
+
 func TestVisitorsGiveWayToAFloodAndToUploads(t *testing.T) {
 	const whole = 4096 * (http2Bytes + allowanceEach)
 	tracker := newCrowd(0)
 	stalest := tracker.add(1, overTLS)
-	newest := tracker.add(20_000, &http.Request{ProtoMajor: 2})
+	newest := tracker.add(20_000, overHTTP2)
 	if tracker.visitorBytes > whole || stalest.in != nil {
 		t.Errorf("visitors hold %d bytes; the stalest is kept: %v", tracker.visitorBytes, stalest.in != nil)
 	}

@@ -1,0 +1,41 @@
+package gateway
+
+import (
+	"testing"
+	"time"
+)
+
+type visitorsAccount struct {
+	offers   []int64
+	borrowed bool
+}
+
+func (a *visitorsAccount) LendMemory(spare int64)  { a.offers = append(a.offers, spare) }
+func (a *visitorsAccount) HasBorrowedMemory() bool { return a.borrowed }
+
+func TestTheCollectorsLimitRisesForASiteAndNotForItsVisitors(t *testing.T) {
+	const ceiling, large = 1 << 30, 600 << 20
+	account, start := new(visitorsAccount), time.Now()
+	p := pacer{conns: account, ceiling: ceiling}
+	for _, step := range []struct {
+		name         string
+		second       time.Duration
+		borrowed     bool
+		needed, want int64
+	}{
+		{"a small site", 0, false, 50 << 20, memoryGoal},
+		{"visitors borrow", 1, true, 300 << 20, visitorsGoal},
+		{"they have taken too much", 2, true, large, visitorsGoal},
+		{"they are closed, and not yet collected", 3, false, large, visitorsGoal},
+		{"the site itself needs more", 10, false, large, large},
+		{"more than the container has", 11, false, 2 * ceiling, ceiling},
+	} {
+		account.borrowed = step.borrowed
+		if got := p.limit(start.Add(step.second*time.Second), step.needed, 1); got != step.want {
+			t.Errorf("%s: the limit is %d MiB", step.name, got>>20)
+		}
+	}
+	if len(account.offers) != 1 || account.offers[0] != visitorsGoal-50<<20 {
+		t.Errorf("one collection led to the offers %v", account.offers)
+	}
+}
