@@ -100,7 +100,7 @@ func (g *Gateway) serve(e *endpoint) {
 		accepted = listener.WithProxyProtocol(accepted, listener.ProxyOptions{Trusted: g.isTrustedProxy, Timeout: limits.HeaderTimeout, Log: g.log})
 	}
 	accepted = g.conns.Listener(g.guard.Listener(accepted))
-	accepted = listener.WithTLS(accepted, func() *tls.Config { return s.endpoint.Load().tls }, limits.HeaderTimeout)
+	accepted = listener.WithTLS(accepted, func() *tls.Config { return s.endpoint.Load().tls }, limits.HeaderTimeout, g.log)
 
 	protocols := new(http.Protocols)
 	protocols.SetHTTP1(true)

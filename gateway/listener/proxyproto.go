@@ -14,7 +14,7 @@ import (
 	"github.com/pires/go-proxyproto"
 )
 
-// maxAwaitedHeaders bounds the connections from trusted peers whose PROXY header has not come yet.
+// maxAwaitedHeaders bounds the connections from trusted peers that wait for their PROXY header, or then for an Accept.
 const maxAwaitedHeaders = 4096
 
 // AddrOf returns the IP address of a TCP endpoint, with IPv4 unmapped and no zone.
@@ -36,18 +36,19 @@ type ProxyOptions struct {
 // Accept returns a connection only once its header is read, so that its RemoteAddr never waits.
 func WithProxyProtocol(inner net.Listener, options ProxyOptions) net.Listener {
 	awaited := make(chan struct{}, maxAwaitedHeaders)
-	return withOpenings(inner, func(conn net.Conn) opening {
+	return withOpenings(inner, options.Log, func(conn net.Conn) opening {
 		if !options.Trusted(AddrOf(conn.RemoteAddr())) {
 			return nil
 		}
-		return func(ctx context.Context) net.Conn {
+		return func(ctx context.Context, serve func(net.Conn)) {
 			select {
 			case awaited <- struct{}{}:
 				defer func() { <-awaited }()
-				return options.awaitHeader(ctx, conn)
+				if proxied := options.awaitHeader(ctx, conn); proxied != nil {
+					serve(proxied)
+				}
 			default:
 				_ = conn.Close()
-				return nil
 			}
 		}
 	})

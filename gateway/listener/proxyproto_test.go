@@ -79,3 +79,29 @@ func FuzzProxyHeader(f *testing.F) {
 		}
 	})
 }
+
+type queuedListener struct {
+	net.Listener
+	conns chan net.Conn
+}
+
+func (l queuedListener) Accept() (net.Conn, error) {
+	if conn, ok := <-l.conns; ok {
+		return conn, nil
+	}
+	return nil, net.ErrClosed
+}
+
+func TestConnectionsPastTheirProxyHeaderDoNotQueueWithoutBound(t *testing.T) {
+	inner := queuedListener{listen(t), make(chan net.Conn)}
+	defer close(inner.conns)
+	l := WithProxyProtocol(inner, ProxyOptions{func(netip.Addr) bool { return true }, time.Hour, hclog.NewNullLogger()})
+	defer l.Close()
+	for n := range maxAwaitedHeaders + 1 {
+		near, far := net.Pipe()
+		inner.conns <- near
+		if _, err := io.WriteString(far, version1); (err != nil) != (n == maxAwaitedHeaders) {
+			t.Fatalf("connection %d: %v", n, err)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package listener
 
 import (
 	"crypto/tls"
+	"encoding/json"
 	"errors"
 	"io"
 	"log"
@@ -11,13 +12,15 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/hashicorp/go-hclog"
 )
 
 // tlsListenerFor also returns what a client needs to trust the listener.
 func tlsListenerFor(t *testing.T, timeout time.Duration) (net.Listener, *tls.Config) {
 	sample := httptest.NewTLSServer(nil)
 	defer sample.Close()
-	l := WithTLS(listen(t), func() *tls.Config { return sample.TLS }, timeout)
+	l := WithTLS(listen(t), func() *tls.Config { return sample.TLS }, timeout, hclog.NewNullLogger())
 	t.Cleanup(func() { l.Close() })
 	trust := sample.Client().Transport.(*http.Transport).TLSClientConfig
 	trust.ServerName = "example.com"
@@ -68,5 +71,24 @@ func TestPlainHTTPOnATLSPortIsToldSo(t *testing.T) {
 	reply, _ := io.ReadAll(dial(t, l, "GET / HTTP/1.1\r\nHost: example.com\r\n\r\n"))
 	if !strings.Contains(string(reply), "HTTP request to an HTTPS server") {
 		t.Errorf("got %q", reply)
+	}
+}
+
+func TestAPanicInAHandshakeEndsOnlyItsConnection(t *testing.T) {
+	reader, writer := io.Pipe()
+	faulty := &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { panic("no certificate") }}
+	l := WithTLS(listen(t), func() *tls.Config { return faulty }, time.Hour, hclog.New(&hclog.LoggerOptions{Output: writer, JSONFormat: true}))
+	defer l.Close()
+	for range 2 {
+		ended := make(chan error)
+		client := tls.Client(dial(t, l, ""), &tls.Config{ServerName: "example.com"})
+		go func() { ended <- client.Handshake() }()
+		var line struct{ Cause string }
+		if err := json.NewDecoder(reader).Decode(&line); err != nil || line.Cause != "no certificate" {
+			t.Errorf("the log has %+v, %v", line, err)
+		}
+		if err := <-ended; !errors.Is(err, io.EOF) {
+			t.Errorf("the client got %v", err)
+		}
 	}
 }
