@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +23,12 @@ func init() {
 func benchIdle(ctx context.Context, s *session) error {
 	table := tabwriter.NewWriter(s.out, 0, 0, 3, ' ', 0)
 	fmt.Fprintf(table, "%d visitors of a public route, each asking twice\n\tMB before\tconnections kept\tpeak MB\talerts\n", idleVisitors)
-	for _, kind := range []visitorKind{{"HTTP/1.1", "http", false}, {"HTTP/1.1 over TLS", "https", false}, http2Visitors} {
+	for _, kind := range []visitorKind{
+		{name: "HTTP/1.1", scheme: "http"},
+		{name: "HTTP/1.1 over TLS", scheme: "https"},
+		http2Visitors,
+		{name: "HTTP/2, posting 32 KB", scheme: "https", http2: true, body: make([]byte, 32_000)},
+	} {
 		row, err := kind.run(ctx, s)
 		if err != nil {
 			return fmt.Errorf("%s: %w", kind.name, err)
@@ -36,9 +42,10 @@ func benchIdle(ctx context.Context, s *session) error {
 type visitorKind struct {
 	name, scheme string
 	http2        bool
+	body         []byte // to post, if any
 }
 
-var http2Visitors = visitorKind{"HTTP/2", "https", true}
+var http2Visitors = visitorKind{name: "HTTP/2", scheme: "https", http2: true}
 
 func (kind visitorKind) run(ctx context.Context, s *session) (row string, err error) {
 	lab, err := s.newSiteLab(ctx, "block", 1)
@@ -81,8 +88,7 @@ func (kind visitorKind) gather(ctx context.Context, lab *siteLab) (kept int64, l
 		group.SetLimit(8)
 		for i := range clients {
 			group.Go(func() error {
-				request, _ := http.NewRequestWithContext(ctx, http.MethodGet, kind.scheme+"://"+siteHost+pagePath(10_000), nil) // its parts are constants
-				_, err := fetch(clients[order(i)], request)
+				_, err := fetch(clients[order(i)], kind.request(ctx))
 				return err
 			})
 		}
@@ -91,6 +97,15 @@ func (kind visitorKind) gather(ctx context.Context, lab *siteLab) (kept int64, l
 		}
 	}
 	return 2*idleVisitors - dials.Load(), leave, nil
+}
+
+func (kind visitorKind) request(ctx context.Context) *http.Request {
+	method := http.MethodGet
+	if kind.body != nil {
+		method = http.MethodPost
+	}
+	request, _ := http.NewRequestWithContext(ctx, method, kind.scheme+"://"+siteHost+pagePath(10_000), bytes.NewReader(kind.body)) // its parts are constants
+	return request
 }
 
 // client is visitor n, at an address of its own.

@@ -19,8 +19,8 @@ const (
 	memoryGoal = 368 << 20
 	// visitorsGoal does the same where the memory is idle visitors', which is freed when anything else needs it.
 	visitorsGoal = 436 << 20
-	// visitorsLinger is how long closed visitors may still count as live memory.
-	visitorsLinger = 5 * time.Second
+	// closedVisitorsDelay is how long closed visitors may still count as live memory.
+	closedVisitorsDelay = 5 * time.Second
 	// outsideHeap, and an eighth of a container, are left for what the collector does not count: the program's code,
 	// SQLite and the sockets' buffers.
 	outsideHeap = 32 << 20
@@ -67,8 +67,8 @@ type pacer struct {
 	borrowedAt  time.Time
 }
 
-// limit takes what the last collection found in use, with room for garbage. In a flood, garbage would otherwise double
-// what is live. A fixed limit would make a site that needs more collect without end.
+// limit returns the collector's limit, after fitting the visitors' room to what the last collection found to be needed.
+// Without a limit, a flood's garbage would double what is live. A fixed one would make a site that needs more collect without end.
 func (p *pacer) limit(now time.Time, needed, collections int64) int64 {
 	withVisitors := min(visitorsGoal, p.ceiling)
 	if collections != p.collections { // only a collection shows what closed connections have freed
@@ -79,7 +79,7 @@ func (p *pacer) limit(now time.Time, needed, collections int64) int64 {
 		p.borrowedAt = now
 		return withVisitors
 	}
-	if now.Sub(p.borrowedAt) < visitorsLinger {
+	if now.Sub(p.borrowedAt) < closedVisitorsDelay {
 		needed = min(needed, withVisitors)
 	}
 	return min(max(memoryGoal, needed), p.ceiling)

@@ -91,7 +91,7 @@ func (w *Response) Write(data []byte) (int, error) {
 // writeFrames writes to an HTTP/2 stream a frame at a time. Where flow control holds a stream back, only the end
 // of a write shows that its client is reading.
 func (w *Response) writeFrames(data []byte) (written int, err error) {
-	most := w.entry.conn.FrameBytes(w.Written + int64(len(data)))
+	most := w.entry.conn.ReserveFrame(w.Written + int64(len(data)))
 	for frame := range slices.Chunk(data, most) {
 		if most < streamBufferedBytes && w.Written > 0 {
 			w.Flush() // or the buffer would join two frames; the write reports any failure

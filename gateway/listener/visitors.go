@@ -6,17 +6,17 @@ import "net/http"
 const (
 	plainBytes = 24 << 10
 	tlsBytes   = 28 << 10
-	// An HTTP/2 connection also keeps a buffer for the largest frame that it has written.
-	smallFramesBytes = 34 << 10
-	http2Bytes       = 48 << 10
+	http2Bytes = 48 << 10
+	// An HTTP/2 connection keeps a buffer for the largest frame that it has written, so small frames leave it leaner.
+	leanHTTP2Bytes = 34 << 10
 )
 
 const (
-	// keptVisitors is the share of Limits.Anonymous that stays for visitors when memory is short. The newest of them may
-	// still be sending the end of a response.
-	keptVisitors = 16
-	// fewVisitors is the share of Limits.Anonymous below which visitors' memory matters less than their speed.
-	fewVisitors = 4
+	// One visitor stays for so many places in Limits.Anonymous, however short memory is. The newest may still be
+	// sending the end of a response.
+	placesPerKeptVisitor = 16
+	// From one visitor for so many places, their memory matters more than their speed.
+	placesPerVisitorInACrowd = 4
 	// mostLent is how much spare memory visitors may use for each place in Limits.Anonymous.
 	mostLent = 24 << 10
 )
@@ -35,24 +35,25 @@ const (
 func (c *Conn) Welcome(r *http.Request) {
 	cost := int64(plainBytes)
 	if r.ProtoMajor == 2 {
-		cost = smallFramesBytes
+		cost = leanHTTP2Bytes
 	} else if r.TLS != nil {
 		cost = tlsBytes
 	}
 	c.account(func(*Tracker) { c.idleCost = cost })
 }
 
-// FrameBytes is the most to send in one HTTP/2 frame of a response that has reached the given size.
+// ReserveFrame returns the most to send in one HTTP/2 frame of a response that has reached the given size, and counts
+// the buffer that such a frame needs.
 // Among many visitors, an anonymous connection gets small frames, which are slower but leave a smaller buffer behind.
-func (c *Conn) FrameBytes(responseBytes int64) int {
+func (c *Conn) ReserveFrame(responseBytes int64) int {
 	most := largeFrame
 	c.account(func(t *Tracker) {
 		switch {
-		case c.framesCost > 0 || responseBytes <= smallFrame:
-		case responseBytes <= shortResponse && t.visitors.Len() >= t.limits.Anonymous/fewVisitors:
+		case c.framesCost > 0 || responseBytes <= smallFrame: // the buffer does not grow
+		case responseBytes <= shortResponse && t.visitors.Len() >= t.limits.Anonymous/placesPerVisitorInACrowd:
 			most = smallFrame
 		default:
-			c.framesCost = http2Bytes - smallFramesBytes
+			c.framesCost = http2Bytes - leanHTTP2Bytes
 		}
 	})
 	return most
@@ -62,33 +63,39 @@ func (c *Conn) FrameBytes(responseBytes int64) int {
 func (t *Tracker) YieldMemory(n int64) { t.change(nil, func() { t.usedElsewhere = n }) }
 
 // LendMemory says how many bytes the whole process may still grow by, or if negative must shrink by.
-// Within that, visitors may have more than their own room, unless it is mostly a flood that fills it.
+// The visitors' room follows it down as well as up, since large requests leave buffers behind that nothing here can count.
 func (t *Tracker) LendMemory(spare int64) {
 	t.change(nil, func() {
-		t.lent = 0
-		if t.visitorBytes > t.room()/2 {
-			t.lent = min(max(spare-t.unusedMemory(), 0), int64(t.limits.Anonymous)*mostLent)
+		most := int64(t.limits.Anonymous) * mostLent
+		if t.isFlooded() {
+			most = 0
 		}
+		t.lent = min(max(spare-t.unusedMemory(), t.leastRoom()-t.room()), most)
 	})
 }
 
-// HasBorrowedMemory reports whether visitors have more than their own room.
+// HasBorrowedMemory reports whether, outside a flood, visitors hold memory that LendMemory could take back.
 func (t *Tracker) HasBorrowedMemory() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.lent > 0 && t.unusedMemory() < 0
+	return !t.isFlooded() && t.visitorBytes > t.leastRoom()
 }
 
 // room is the memory that all anonymous connections share.
 func (t *Tracker) room() int64 { return int64(t.limits.Anonymous) * (http2Bytes + allowanceEach) }
 
-// unusedMemory is what a flood could still take, less what visitors hold.
-func (t *Tracker) unusedMemory() int64 {
-	return t.room() - int64(t.anonymous())*http2Bytes - t.held() - t.visitorBytes
-}
+// leastRoom stays when it is the rest of the gateway that needs the memory.
+func (t *Tracker) leastRoom() int64 { return t.room() / 4 }
+
+// floodMemory is what the anonymous connections may hold that are not visitors.
+func (t *Tracker) floodMemory() int64 { return int64(t.anonymous())*http2Bytes + t.held() }
+
+func (t *Tracker) isFlooded() bool { return t.floodMemory() > t.room()/2 }
+
+func (t *Tracker) unusedMemory() int64 { return t.room() - t.floodMemory() - t.visitorBytes }
 
 func (t *Tracker) hasTooManyVisitors() bool {
-	return t.unusedMemory()+t.lent < t.usedElsewhere && t.visitors.Len() > t.limits.Anonymous/keptVisitors
+	return t.unusedMemory()+t.lent < t.usedElsewhere && t.visitors.Len() > t.limits.Anonymous/placesPerKeptVisitor
 }
 
 // isShortOfDescriptors counts two descriptors for each connection that may need an upstream. A visitor needs one,

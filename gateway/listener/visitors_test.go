@@ -13,7 +13,7 @@ func visit(c *Conn, r *http.Request) {
 	defer c.EndRequest(c.BeginRequest(r))
 	c.Welcome(r)
 	if r.ProtoMajor == 2 {
-		c.FrameBytes(10_000)
+		c.ReserveFrame(10_000)
 	}
 }
 
@@ -53,12 +53,12 @@ func TestTenThousandVisitorsKeepTheirConnections(t *testing.T) {
 
 func TestHTTP2VisitorsBorrowSpareMemoryAndGiveItBack(t *testing.T) {
 	tracker := newCrowd(20_000)
-	tracker.add(7_000, overHTTP2)
-	tracker.LendMemory(200 << 20)
+	tracker.add(1_000, overHTTP2)
+	tracker.LendMemory(350 << 20)
 	if tracker.HasBorrowedMemory() {
-		t.Error("visitors borrow before their own room is full")
+		t.Error("a few visitors count as borrowing")
 	}
-	tracker.add(3_000, overHTTP2)
+	tracker.add(9_000, overHTTP2)
 	if got := tracker.Stats(); got.Open != 10_000 || !tracker.HasBorrowedMemory() {
 		t.Fatalf("stats = %+v, borrowed: %v", got, tracker.HasBorrowedMemory())
 	}
@@ -69,35 +69,38 @@ func TestHTTP2VisitorsBorrowSpareMemoryAndGiveItBack(t *testing.T) {
 		t.Errorf("asked for 10 MiB, visitors gave %d bytes", freed)
 	}
 	tracker.LendMemory(-1 << 30)
-	if unused := tracker.unusedMemory(); unused < 0 || unused > http2Bytes {
-		t.Errorf("with nothing to borrow, visitors leave %d bytes of their own room", unused)
+	if unused := tracker.leastRoom() - tracker.visitorBytes; unused < 0 || unused > http2Bytes || tracker.HasBorrowedMemory() {
+		t.Errorf("with nothing to borrow, visitors leave %d bytes of the least room; borrowed: %v", unused, tracker.HasBorrowedMemory())
 	}
 }
 
 func TestNothingIsLentInAFlood(t *testing.T) {
-	tracker := newCrowd(0)
-	tracker.add(10_000, overHTTP2)
-	tracker.add(10_000, nil)
-	tracker.LendMemory(200 << 20)
-	if tracker.add(10_000, overHTTP2); tracker.unusedMemory() < 0 {
-		t.Errorf("visitors have borrowed %d bytes", -tracker.unusedMemory())
+	for _, spareBefore := range []int64{0, 400 << 20} {
+		tracker := newCrowd(0)
+		tracker.LendMemory(spareBefore)
+		tracker.add(10_000, overHTTP2)
+		tracker.add(10_000, nil)
+		tracker.LendMemory(200 << 20)
+		if tracker.add(10_000, overHTTP2); tracker.unusedMemory() < 0 || tracker.HasBorrowedMemory() {
+			t.Errorf("with %d bytes spare before the flood, visitors have borrowed %d", spareBefore, -tracker.unusedMemory())
+		}
 	}
 }
 
 func TestOnlyShortResponsesInACrowdGoInSmallFrames(t *testing.T) {
 	tracker := newCrowd(0)
-	if got := tracker.add(1, nil).FrameBytes(10_000); got != largeFrame {
+	if got := tracker.add(1, nil).ReserveFrame(10_000); got != largeFrame {
 		t.Errorf("the first client gets frames of %d bytes", got)
 	}
 	tracker.add(2_000, overHTTP2)
 	signedIn := tracker.add(1, nil)
 	signedIn.Trust()
-	if got := signedIn.FrameBytes(10_000); got != largeFrame {
+	if got := signedIn.ReserveFrame(10_000); got != largeFrame {
 		t.Errorf("a signed-in client gets frames of %d bytes", got)
 	}
 
 	before, c := tracker.visitorBytes, tracker.add(1, nil)
-	got := []int{c.FrameBytes(10_000), c.FrameBytes(1 << 20), c.FrameBytes(10_000)}
+	got := []int{c.ReserveFrame(10_000), c.ReserveFrame(1 << 20), c.ReserveFrame(10_000)}
 	if want := []int{smallFrame, largeFrame, largeFrame}; !slices.Equal(got, want) {
 		t.Errorf("a page, a download and a page go in frames of %v bytes", got)
 	}
@@ -119,7 +122,7 @@ func TestVisitorsGiveWayToAFloodAndToUploads(t *testing.T) {
 		t.Errorf("beside %d others, visitors hold %d bytes", tracker.anonymous(), tracker.visitorBytes)
 	}
 	tracker.YieldMemory(whole)
-	if tracker.visitors.Len() != 4096/keptVisitors || newest.in == nil {
+	if tracker.visitors.Len() != 4096/placesPerKeptVisitor || newest.in == nil {
 		t.Errorf("%d visitors are left; the newest is among them: %v", tracker.visitors.Len(), newest.in != nil)
 	}
 }
