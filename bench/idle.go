@@ -89,6 +89,9 @@ func (kind visitorKind) gather(ctx context.Context, lab *siteLab) (kept int64, l
 		for i := range clients {
 			group.Go(func() error {
 				_, err := fetch(clients[order(i)], kind.request(ctx))
+				if err != nil { // it may have crossed the close of its idle connection, after which a browser tries again
+					_, err = fetch(clients[order(i)], kind.request(ctx))
+				}
 				return err
 			})
 		}

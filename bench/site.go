@@ -84,9 +84,6 @@ func (s *session) newSiteLab(ctx context.Context, mode string, routes int) (lab 
 	if err != nil {
 		return nil, err
 	}
-	if err := choosePorts(&lab.port, &lab.plainPort, &lab.adminPort); err != nil {
-		return nil, err
-	}
 	lab.upstream, lab.stopUpstream, err = startUpstream()
 	if err != nil {
 		return nil, err
@@ -99,6 +96,9 @@ func (s *session) newSiteLab(ctx context.Context, mode string, routes int) (lab 
 }
 
 func (lab *siteLab) open(ctx context.Context, routes int) (err error) {
+	if err := choosePorts(&lab.port, &lab.plainPort, &lab.adminPort); err != nil {
+		return err
+	}
 	lab.databaseURL, err = lab.newDatabase()
 	if err != nil {
 		return err
