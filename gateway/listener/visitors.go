@@ -19,6 +19,8 @@ const (
 	placesPerVisitorInACrowd = 4
 	// mostLent is how much spare memory visitors may use for each place in Limits.Anonymous.
 	mostLent = 24 << 10
+	// mostTakenBack is three quarters of the default room, so that a higher Limits.Anonymous does hold more visitors.
+	mostTakenBack = 210 << 20
 )
 
 // The data in an HTTP/2 frame, in bytes. With its header, a large frame fills one TLS record.
@@ -85,7 +87,7 @@ func (t *Tracker) HasBorrowedMemory() bool {
 func (t *Tracker) room() int64 { return int64(t.limits.Anonymous) * (http2Bytes + allowanceEach) }
 
 // leastRoom stays when it is the rest of the gateway that needs the memory.
-func (t *Tracker) leastRoom() int64 { return t.room() / 4 }
+func (t *Tracker) leastRoom() int64 { return max(t.room()/4, t.room()-mostTakenBack) }
 
 // floodMemory is what the anonymous connections may hold that are not visitors.
 func (t *Tracker) floodMemory() int64 { return int64(t.anonymous())*http2Bytes + t.held() }

@@ -74,6 +74,15 @@ func TestHTTP2VisitorsBorrowSpareMemoryAndGiveItBack(t *testing.T) {
 	}
 }
 
+func TestAHigherLimitHoldsItsVisitorsWhateverTheHeap(t *testing.T) {
+	tracker := newCrowd(0)
+	tracker.SetLimits(Limits{Connections: 30_000, Anonymous: 20_000})
+	tracker.LendMemory(-1 << 30)
+	if tracker.add(20_000, overHTTP2); tracker.Stats().Evicted > 0 {
+		t.Errorf("stats = %+v", tracker.Stats())
+	}
+}
+
 func TestNothingIsLentInAFlood(t *testing.T) {
 	for _, spareBefore := range []int64{0, 400 << 20} {
 		tracker := newCrowd(0)
