@@ -48,7 +48,7 @@ const (
 type Side struct {
 	Packets     uint64
 	Bytes       uint64 // payload; for TCP the span of sequence numbers, so a retransmission counts once
-	ReserveFrame  uint64
+	FrameBytes  uint64
 	DataPackets uint32 // packets with payload
 	Retransmits uint32
 	Advances    uint32 // TCP packets that carried on from the one before, while the other end had sent none
@@ -185,7 +185,7 @@ func (f *Flow) add(p *Packet, fromOrig bool) {
 	}
 	f.Last = max(f.Last, p.Time)
 	from.Packets += uint64(max(1, p.Fragments))
-	from.ReserveFrame += uint64(p.Length)
+	from.FrameBytes += uint64(p.Length)
 	if p.Payload > 0 {
 		from.DataPackets++
 	}

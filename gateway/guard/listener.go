@@ -149,7 +149,7 @@ func (c *conn) flow(end time.Time) *flow.Flow {
 	return &flow.Flow{
 		Endpoints: flow.Endpoints{Src: client.Addr(), SrcPort: client.Port(), Dst: server.Addr(), DstPort: server.Port(), Protocol: flow.TCP},
 		Start:     flow.At(c.opened), Last: flow.At(c.opened.Add(end.Sub(c.opened))), State: flow.SF, Ending: flow.TimedOut, Completed: true,
-		Orig: flow.Side{Bytes: received, ReserveFrame: received}, Resp: flow.Side{Bytes: sent, ReserveFrame: sent},
+		Orig: flow.Side{Bytes: received, FrameBytes: received}, Resp: flow.Side{Bytes: sent, FrameBytes: sent},
 		Alerted: c.guard.bans.Restriction(client.Addr()) != bans.None && !c.client.SignedIn(),
 	}
 }

@@ -150,7 +150,7 @@ func (p *play) share(total *flow.Side) flow.Side {
 		return max(n*stage/stages, n/max(1, total.Packets))
 	}
 	return flow.Side{
-		Packets: part(total.Packets), Bytes: part(total.Bytes), ReserveFrame: part(total.ReserveFrame),
+		Packets: part(total.Packets), Bytes: part(total.Bytes), FrameBytes: part(total.FrameBytes),
 		Flags: total.Flags, Window: total.Window, ZeroWindows: total.ZeroWindows, DataPackets: total.DataPackets,
 	}
 }

@@ -26,7 +26,7 @@ func (r *Record) appendTo(b []byte) []byte {
 	b = appendAddress(appendAddress(append(b, bits(true, f.Completed, f.Flipped)), f.Src), f.Dst)
 	b = appendNumbers(b, uint64(f.SrcPort), uint64(f.DstPort), uint64(f.Protocol), uint64(f.State), uint64(f.FirstFlags), uint64(f.Duration()))
 	for _, s := range [...]*flow.Side{&f.Orig, &f.Resp} {
-		b = appendNumbers(b, s.Packets, s.Bytes, s.ReserveFrame, uint64(s.Flags), uint64(s.ZeroWindows))
+		b = appendNumbers(b, s.Packets, s.Bytes, s.FrameBytes, uint64(s.Flags), uint64(s.ZeroWindows))
 	}
 	return append(b, f.History()...)
 }
@@ -49,7 +49,7 @@ func (r *Record) unpack(at flow.Time, b []byte) {
 	f.Endpoints = flow.Endpoints{Src: u.address(), Dst: u.address(), SrcPort: uint16(u.number()), DstPort: uint16(u.number()), Protocol: flow.Protocol(u.number())}
 	f.State, f.FirstFlags, f.Last = flow.State(u.number()), flow.Flags(u.number()), at+flow.Time(u.number())
 	for _, s := range [...]*flow.Side{&f.Orig, &f.Resp} {
-		*s = flow.Side{Packets: u.number(), Bytes: u.number(), ReserveFrame: u.number(), Flags: flow.Flags(u.number()), ZeroWindows: uint32(u.number())}
+		*s = flow.Side{Packets: u.number(), Bytes: u.number(), FrameBytes: u.number(), Flags: flow.Flags(u.number()), ZeroWindows: uint32(u.number())}
 	}
 	f.Restore(view(b[u.at:]))
 }

@@ -51,8 +51,8 @@ func (r *Reader) parseEVE(line *fastjson.Value, record *Record) Cause {
 	} else {
 		f.SrcPort, f.DstPort = uint16(n.get(line, "src_port", math.MaxUint16)), uint16(n.get(line, "dest_port", math.MaxUint16))
 	}
-	f.Orig = flow.Side{Packets: n.get(counts, "pkts_toserver", maxCount), ReserveFrame: n.get(counts, "bytes_toserver", maxCount)}
-	f.Resp = flow.Side{Packets: n.get(counts, "pkts_toclient", maxCount), ReserveFrame: n.get(counts, "bytes_toclient", maxCount)}
+	f.Orig = flow.Side{Packets: n.get(counts, "pkts_toserver", maxCount), FrameBytes: n.get(counts, "bytes_toserver", maxCount)}
+	f.Resp = flow.Side{Packets: n.get(counts, "pkts_toclient", maxCount), FrameBytes: n.get(counts, "bytes_toclient", maxCount)}
 	if n.invalid {
 		return BadNumber
 	}
@@ -80,7 +80,7 @@ func payloadOf(f *flow.Flow, side *flow.Side) uint64 {
 	if f.Protocol == flow.TCP {
 		headers += side.Packets*timestampsSize + synOptionsSize
 	}
-	return side.ReserveFrame - min(headers, side.ReserveFrame)
+	return side.FrameBytes - min(headers, side.FrameBytes)
 }
 
 // readFlags reads all the flags that each side has set, and reports whether the record has them.
@@ -93,7 +93,7 @@ func readFlags(f *flow.Flow, tcp *fastjson.Value) bool {
 		f.Orig.Flags = flow.ACK
 		// A reset has no options and no data, though Ethernet pads it.
 		bare := max(shortestFrame, ethernetSize+headerSize(f))
-		if f.Orig.Bytes == 0 && f.Resp.Packets == f.Orig.Packets && f.Resp.ReserveFrame <= f.Resp.Packets*bare {
+		if f.Orig.Bytes == 0 && f.Resp.Packets == f.Orig.Packets && f.Resp.FrameBytes <= f.Resp.Packets*bare {
 			f.Resp.Flags = flow.RST
 		}
 	}

@@ -66,12 +66,12 @@ func fillIn(f *flow.Flow) {
 	}
 	for _, side := range [...]*flow.Side{&f.Orig, &f.Resp} {
 		headers := side.Packets * headerSize(f)
-		if side.ReserveFrame == 0 {
-			side.ReserveFrame = headers + side.Bytes
+		if side.FrameBytes == 0 {
+			side.FrameBytes = headers + side.Bytes
 		}
 		// Zeek gives no payload size for a flow of one packet.
 		if side.Bytes == 0 && f.Protocol != flow.TCP {
-			side.Bytes = side.ReserveFrame - min(headers, side.ReserveFrame)
+			side.Bytes = side.FrameBytes - min(headers, side.FrameBytes)
 		}
 	}
 }

@@ -173,8 +173,8 @@ func (r *Reader) parseZeek(row *zeekRow, record *Record) Cause {
 		return n
 	}
 	f.SrcPort, f.DstPort = uint16(count(zeekOrigPort, math.MaxUint16)), uint16(count(zeekRespPort, math.MaxUint16))
-	f.Orig = flow.Side{Packets: count(zeekOrigPackets, maxCount), Bytes: count(zeekOrigBytes, maxCount), ReserveFrame: count(zeekOrigIPBytes, maxCount)}
-	f.Resp = flow.Side{Packets: count(zeekRespPackets, maxCount), Bytes: count(zeekRespBytes, maxCount), ReserveFrame: count(zeekRespIPBytes, maxCount)}
+	f.Orig = flow.Side{Packets: count(zeekOrigPackets, maxCount), Bytes: count(zeekOrigBytes, maxCount), FrameBytes: count(zeekOrigIPBytes, maxCount)}
+	f.Resp = flow.Side{Packets: count(zeekRespPackets, maxCount), Bytes: count(zeekRespBytes, maxCount), FrameBytes: count(zeekRespIPBytes, maxCount)}
 	f.Protocol, ok = protocolNamed(row[zeekProtocol], f, flow.Protocol(count(zeekIPProtocol, math.MaxUint16)))
 	if !ok {
 		return BadProtocol

@@ -73,7 +73,7 @@ func (a *activity) add(f *flow.Flow) {
 	c := a.countsOf(f.Src)
 	c.Flows++
 	c.Packets += f.Orig.Packets + f.Resp.Packets
-	c.Bytes += f.Orig.ReserveFrame + f.Resp.ReserveFrame
+	c.Bytes += f.Orig.FrameBytes + f.Resp.FrameBytes
 	if f.Completed {
 		c.Completed++
 	}
