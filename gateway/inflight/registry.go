@@ -21,7 +21,7 @@ type Conn interface {
 	// BeginBatch and EndBatch join the writes between them.
 	BeginBatch()
 	EndBatch() error
-	// ReserveFrame is the most to send in one HTTP/2 frame of a response that has reached the given size.
+	// ReserveFrame returns the most to send in one HTTP/2 frame of a response that has reached the given size.
 	ReserveFrame(responseBytes int64) int
 	// WriteStalled reports whether the client has taken nothing for longer than stall, from a write begun at since.
 	WriteStalled(since int64, stall time.Duration) bool
