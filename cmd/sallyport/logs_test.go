@@ -15,6 +15,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/sallyport-gateway/sallyport/gateway/gatewaytest"
 )
 
 // logRig is a real gateway process whose logs go where a test says.
@@ -27,7 +29,7 @@ type logRig struct {
 // serveLoggingTo starts a gateway whose one route always fails, so that each request makes a line in every log.
 func serveLoggingTo(t *testing.T, output io.Writer, log string) *logRig {
 	w := newWorkstation(t)
-	r := &logRig{workstation: w, adminPort: w.freePort()}
+	r := &logRig{workstation: w, adminPort: gatewaytest.FreePort()}
 	w.write("config.hcl", fmt.Sprintf(`
 		sign_in_url = "http://localhost:%s"
 		listener "main" { address = "127.0.0.1:%[1]s" }

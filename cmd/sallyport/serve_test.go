@@ -9,7 +9,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/cgi"
 	"net/http/httptest"
@@ -23,6 +22,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sallyport-gateway/sallyport/gateway/gatewaytest"
 	"github.com/sallyport-gateway/sallyport/internal/testenv"
 )
 
@@ -35,7 +35,7 @@ type workstation struct {
 
 func newWorkstation(t *testing.T) *workstation {
 	w := &workstation{T: t, dir: t.TempDir()}
-	w.port = w.freePort()
+	w.port = gatewaytest.FreePort()
 	w.env = []string{"HOME=" + w.dir, "PATH=" + os.Getenv("PATH"), "GIT_TERMINAL_PROMPT=0", "GIT_CONFIG_NOSYSTEM=1"}
 	return w
 }
@@ -45,13 +45,6 @@ func (w *workstation) ok(err error) {
 	if err != nil {
 		w.Fatal(err)
 	}
-}
-
-func (w *workstation) freePort() string {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	w.ok(err)
-	defer l.Close()
-	return fmt.Sprint(l.Addr().(*net.TCPAddr).Port)
 }
 
 func (w *workstation) write(name, text string) {
@@ -185,7 +178,7 @@ func TestSSHThroughConnect(t *testing.T) {
 	for _, key := range []string{"host", "person"} {
 		w.run("", keygen, "-q", "-t", "ed25519", "-N", "", "-f", key)
 	}
-	port := w.freePort()
+	port := gatewaytest.FreePort()
 	w.write("sshd_config", fmt.Sprintf("ListenAddress 127.0.0.1:%s\nHostKey %s/host\nAuthorizedKeysFile %[2]s/person.pub\n"+
 		"PidFile none\nStrictModes no\nPasswordAuthentication no\nKbdInteractiveAuthentication no\n", port, w.dir))
 	w.prepareSSHD(sshd)

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -15,14 +16,21 @@ import (
 	"github.com/sallyport-gateway/sallyport/internal/testenv"
 )
 
-// FreePort returns a loopback port that nothing listens on.
+// givenPorts may not be bound yet, so the kernel can offer them again.
+var givenPorts sync.Map
+
+// FreePort returns a loopback port that nothing listens on, and never the same one twice.
 func FreePort() string {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		panic(err)
 	}
 	defer l.Close()
-	return fmt.Sprint(l.Addr().(*net.TCPAddr).Port)
+	port := fmt.Sprint(l.Addr().(*net.TCPAddr).Port)
+	if _, given := givenPorts.LoadOrStore(port, true); given {
+		return FreePort()
+	}
+	return port
 }
 
 // Background runs a program until the test ends.
