@@ -23,6 +23,10 @@ func (g *Gateway) handle(w http.ResponseWriter, r *http.Request) {
 	q := &request{conn: connectionOf(r), state: g.current.Load(), start: time.Now(), outcome: access.Answered}
 	q.client = access.FindClient(q.state.cfg, r, q.conn.Conn, q.conn.socket.endpoint.Load().ProxyProtocol)
 	defer q.conn.EndRequest(q.conn.BeginRequest(r))
+	if q.conn.IsEvicted() { // the service would act on it, and the reply would be cut off
+		q.conn.Abort()
+		return
+	}
 	g.requests.Add(&q.entry, w, r, q.conn)
 	defer g.requests.Remove(&q.entry)
 	q.w, q.r = q.entry.Watch(w, r)

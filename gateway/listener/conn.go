@@ -18,6 +18,7 @@ type Conn struct {
 
 	tracker      *Tracker
 	known        atomic.Bool
+	evicted      atomic.Bool
 	writingSince atomic.Int64
 	acknowledged atomic.Uint64 // bytes, when WriteStalled last looked
 	progressAt   atomic.Int64  // when it last saw them rise
@@ -172,6 +173,9 @@ func (c *Conn) BeginRequest(r *http.Request) (cost int64) {
 	})
 	return cost
 }
+
+// IsEvicted reports whether the connection was chosen to make room. It stays open while those chosen before it are closed.
+func (c *Conn) IsEvicted() bool { return c.evicted.Load() }
 
 // Consumed records that n bytes of a request's body have left the server's buffers.
 func (c *Conn) Consumed(n int) { c.account(func(*Tracker) { c.memoryUse.consume(int64(n)) }) }

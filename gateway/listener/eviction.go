@@ -91,6 +91,7 @@ func (t *Tracker) change(c *Conn, edit func()) {
 	edit()
 	for victim := t.victim(c); victim != nil; victim = t.victim(c) {
 		t.forget(victim)
+		victim.evicted.Store(true)
 		victims = append(victims, victim)
 	}
 	t.mu.Unlock()

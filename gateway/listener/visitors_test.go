@@ -83,6 +83,30 @@ func TestAHigherLimitHoldsItsVisitorsWhateverTheHeap(t *testing.T) {
 	}
 }
 
+type closeWatcher struct {
+	endless
+	onClose func()
+}
+
+func (w closeWatcher) Close() error {
+	w.onClose()
+	return nil
+}
+
+func TestAVisitorIsEvictedBeforeItsTurnToBeClosed(t *testing.T) {
+	tracker := newCrowd(0)
+	first, second, newest := tracker.add(1, overTLS), tracker.add(1, overTLS), tracker.add(1_000, overTLS)
+	var knew bool
+	first.Conn = closeWatcher{onClose: func() {
+		defer second.EndRequest(second.BeginRequest(overTLS))
+		knew = second.IsEvicted()
+	}}
+	tracker.YieldMemory(1 << 30)
+	if !knew || newest.IsEvicted() {
+		t.Errorf("a request on the second knew: %v; the newest is evicted: %v", knew, newest.IsEvicted())
+	}
+}
+
 func TestNothingIsLentInAFlood(t *testing.T) {
 	for _, spareBefore := range []int64{0, 400 << 20} {
 		tracker := newCrowd(0)
