@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/url"
 	"sync/atomic"
 	"text/tabwriter"
 	"time"
@@ -89,7 +90,8 @@ func (kind visitorKind) gather(ctx context.Context, lab *siteLab) (kept int64, l
 		for i := range clients {
 			group.Go(func() error {
 				_, err := fetch(clients[order(i)], kind.request(ctx))
-				if err != nil { // it may have crossed the close of its idle connection, after which a browser tries again
+				// It may have crossed the close of its idle connection, after which a browser tries again.
+				if _, unanswered := errors.AsType[*url.Error](err); unanswered {
 					_, err = fetch(clients[order(i)], kind.request(ctx))
 				}
 				return err
