@@ -17,7 +17,7 @@ const (
 	heapFloor = 24 << 20
 	// memoryGoal keeps the process under 512 MB, with the capture's large ring and what else lies outside the heap.
 	memoryGoal = 368 << 20
-	// visitorsGoal does the same where the memory is idle visitors', which is freed when anything else needs it.
+	// visitorsGoal does the same, with the small ring, where the memory is idle visitors', which is freed when anything else needs it.
 	visitorsGoal = 436 << 20
 	// closedVisitorsDelay is how long closed visitors may still count as live memory.
 	closedVisitorsDelay = 5 * time.Second
@@ -33,7 +33,7 @@ const (
 )
 
 // paceCollector tunes the whole process's garbage collector until ctx ends, as far as the environment leaves it alone.
-func paceCollector(ctx context.Context, conns *listener.Tracker) {
+func paceCollector(ctx context.Context, conns *listener.Tracker, ringGrowth func() int64) {
 	if os.Getenv("GOMEMLIMIT") != "" && !budget.IsTight() { // a tight one stands for a container's limit
 		return
 	}
@@ -47,7 +47,7 @@ func paceCollector(ctx context.Context, conns *listener.Tracker) {
 	// Memory that is never touched spaces its runs out, and is never resident itself.
 	defer runtime.KeepAlive(make([]byte, budget.Scale(heapFloor)))
 
-	p := pacer{conns: conns, ceiling: ceiling}
+	p := pacer{conns: conns, ringGrowth: ringGrowth, ceiling: ceiling}
 	follow := func() {
 		needed := readMetric("/gc/heap/live:bytes")*5/4 + readMetric("/memory/classes/heap/stacks:bytes")
 		debug.SetMemoryLimit(p.limit(time.Now(), needed, readMetric("/gc/cycles/total:gc-cycles")))
@@ -62,6 +62,7 @@ type pacer struct {
 		LendMemory(spare int64)
 		HasBorrowedMemory() bool
 	}
+	ringGrowth  func() int64
 	ceiling     int64
 	collections int64
 	borrowedAt  time.Time
@@ -70,7 +71,7 @@ type pacer struct {
 // limit returns the collector's limit, after fitting the visitors' room to what the last collection found to be needed.
 // Without a limit, a flood's garbage would double what is live. A fixed one would make a site that needs more collect without end.
 func (p *pacer) limit(now time.Time, needed, collections int64) int64 {
-	withVisitors := min(visitorsGoal, p.ceiling)
+	withVisitors := min(visitorsGoal-p.ringGrowth(), p.ceiling)
 	if collections != p.collections { // only a collection shows what closed connections have freed
 		p.collections = collections
 		p.conns.LendMemory(withVisitors - needed)

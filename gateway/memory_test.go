@@ -16,7 +16,7 @@ func (a *visitorsAccount) HasBorrowedMemory() bool { return a.borrowed }
 func TestTheCollectorsLimitRisesForASiteAndNotForItsVisitors(t *testing.T) {
 	const ceiling, large = 1 << 30, 600 << 20
 	account, start := new(visitorsAccount), time.Now()
-	p := pacer{conns: account, ceiling: ceiling}
+	p := pacer{conns: account, ringGrowth: func() int64 { return 0 }, ceiling: ceiling}
 	for _, step := range []struct {
 		name         string
 		second       time.Duration
@@ -37,5 +37,14 @@ func TestTheCollectorsLimitRisesForASiteAndNotForItsVisitors(t *testing.T) {
 	}
 	if len(account.offers) != 1 || account.offers[0] != visitorsGoal-50<<20 {
 		t.Errorf("one collection led to the offers %v", account.offers)
+	}
+}
+
+func TestVisitorsLeaveRoomForTheCapturesLargeRing(t *testing.T) {
+	const growth, needed = 24 << 20, 300 << 20
+	account := &visitorsAccount{borrowed: true}
+	p := pacer{conns: account, ringGrowth: func() int64 { return growth }, ceiling: 1 << 30}
+	if got := p.limit(time.Now(), needed, 1); got != visitorsGoal-growth || account.offers[0] != got-needed {
+		t.Errorf("the limit is %d MiB, and the offers are %v", got>>20, account.offers)
 	}
 }

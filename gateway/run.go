@@ -39,7 +39,7 @@ func Run(ctx context.Context, path string, hangUp <-chan os.Signal) error {
 	g.mainLog = &output
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	go paceCollector(ctx, g.conns)
+	go paceCollector(ctx, g.conns, g.guard.RingGrowth)
 	served := g.start(ctx)
 	notifySystemd("READY=1")
 	go releaseAtRest(ctx)

@@ -57,6 +57,9 @@ func (g *Guard) Status() Status {
 	return s
 }
 
+// RingGrowth is how many bytes the capture's ring has grown by. They lie outside the heap.
+func (g *Guard) RingGrowth() int64 { return g.tap.RingGrowth() }
+
 func (j *judge) addCounts(s *Status) {
 	j.mu.Lock()
 	defer j.mu.Unlock()

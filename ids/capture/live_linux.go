@@ -15,10 +15,8 @@ import (
 	"github.com/sallyport-gateway/sallyport/features/flow"
 )
 
-// The ring holds about 50,000 packets, and a large one 200,000. The kernel hands over a block when it is full, or after blockMillis.
+// The kernel hands over a block of the ring when it is full, or after blockMillis.
 const (
-	smallBlock  = 64 << 10
-	largeBlock  = 256 << 10
 	blockCount  = 128
 	blockMillis = 20
 )
@@ -66,9 +64,9 @@ func Listen(options LiveOptions) (*Live, error) {
 }
 
 func (l *Live) mapRing(fd int, large bool) (err error) {
-	blockSize := uint32(smallBlock)
+	blockSize := uint32(SmallRingBytes / blockCount)
 	if large {
-		blockSize = largeBlock
+		blockSize = LargeRingBytes / blockCount
 	}
 	if err := unix.SetsockoptInt(fd, unix.SOL_PACKET, unix.PACKET_VERSION, unix.TPACKET_V3); err != nil {
 		return err

@@ -64,7 +64,7 @@ func TestAFullRingCountsItsDrops(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer live.Close()
-	const sent = smallBlock * blockCount / liveSnapLength
+	const sent = SmallRingBytes / liveSnapLength
 	for payload, i := make([]byte, liveSnapLength), 0; i < sent; i++ {
 		if _, err := sink.WriteToUDP(payload, address); err != nil {
 			t.Fatal(err)

@@ -168,6 +168,16 @@ func (t *Tap) enlargeRing() error {
 	return nil
 }
 
+// RingGrowth is how many bytes the ring has grown by.
+func (t *Tap) RingGrowth() int64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.live == nil || !t.options.LargeRing {
+		return 0
+	}
+	return capture.LargeRingBytes - capture.SmallRingBytes
+}
+
 func (t *Tap) followMachine() error {
 	h, err := findHost(t.options.LoopbackPorts)
 	if err == nil {

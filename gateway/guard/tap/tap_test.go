@@ -36,12 +36,15 @@ func TestTheCaptureGoesOnWithALargeRingAfterADrop(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer tap.Close()
+	if growth := tap.RingGrowth(); growth != 0 {
+		t.Errorf("a new ring has grown by %d bytes", growth)
+	}
 	for sent := 0; tap.Status().Dropped == 0 && sent < 1_000_000; sent++ {
 		send()
 	}
 	close(resume)
 	tap.refresh()
-	if status := tap.Status(); !tap.options.LargeRing || status.Dropped == 0 {
+	if status := tap.Status(); tap.RingGrowth() == 0 || status.Dropped == 0 {
 		t.Fatalf("the ring did not grow: %+v", status)
 	}
 	for before, end := delivered.Load(), time.Now().Add(time.Minute); delivered.Load() == before; time.Sleep(10 * time.Millisecond) {
