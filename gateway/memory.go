@@ -19,6 +19,9 @@ const (
 	memoryGoal = 368 << 20
 	// visitorsGoal does the same, with the small ring, where the memory is idle visitors', which is freed when anything else needs it.
 	visitorsGoal = 436 << 20
+	// visitorsSlack spaces the collections out among many visitors. It is no larger because a collection copies
+	// their stacks to shrink them, which takes up to 60 MB beyond the limit.
+	visitorsSlack = 24 << 20
 	// closedVisitorsDelay is how long closed visitors may still count as live memory.
 	closedVisitorsDelay = 5 * time.Second
 	// outsideHeap, and an eighth of a container, are left for what the collector does not count: the program's code,
@@ -78,10 +81,9 @@ func (p *pacer) limit(now time.Time, needed, collections int64) int64 {
 	}
 	if p.conns.HasBorrowedMemory() {
 		p.borrowedAt = now
-		return withVisitors
 	}
 	if now.Sub(p.borrowedAt) < closedVisitorsDelay {
-		needed = min(needed, withVisitors)
+		needed = min(needed+visitorsSlack, withVisitors)
 	}
 	return min(max(memoryGoal, needed), p.ceiling)
 }

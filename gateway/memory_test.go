@@ -24,7 +24,8 @@ func TestTheCollectorsLimitRisesForASiteAndNotForItsVisitors(t *testing.T) {
 		needed, want int64
 	}{
 		{"a small site", 0, false, 50 << 20, memoryGoal},
-		{"visitors borrow", 1, true, 300 << 20, visitorsGoal},
+		{"visitors borrow", 1, true, 300 << 20, memoryGoal},
+		{"they need more", 1, true, 380 << 20, 380<<20 + visitorsSlack},
 		{"they have taken too much", 2, true, large, visitorsGoal},
 		{"they are closed, and not yet collected", 3, false, large, visitorsGoal},
 		{"the site itself needs more", 10, false, large, large},
@@ -41,7 +42,7 @@ func TestTheCollectorsLimitRisesForASiteAndNotForItsVisitors(t *testing.T) {
 }
 
 func TestVisitorsLeaveRoomForTheCapturesLargeRing(t *testing.T) {
-	const growth, needed = 24 << 20, 300 << 20
+	const growth, needed = 24 << 20, 400 << 20
 	account := &visitorsAccount{borrowed: true}
 	p := pacer{conns: account, ringGrowth: func() int64 { return growth }, ceiling: 1 << 30}
 	if got := p.limit(time.Now(), needed, 1); got != visitorsGoal-growth || account.offers[0] != got-needed {
