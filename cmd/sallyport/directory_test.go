@@ -63,7 +63,8 @@ func TestANameThatPassesToAnotherEntryGetsNothingOfTheOldOnes(t *testing.T) {
 	i := newInstallation(t, `"password"`, slapd.Block("reader", ""))
 	slapd.Set(peopletest.DN("cy"), "shadowExpire", "1")
 	i.serve()
-	i.run(0, "", "directory", "sync")
+	// Its next sync is minutes away, so the commands below are the first to see each change.
+	peopletest.Eventually(t, "the gateway has synced by itself", func() bool { return strings.Contains(i.run(0, "", "user", "list"), "ada") })
 	i.run(0, testPassword+testPassword, "enroll", i.run(0, "", "user", "invite", "ada"))
 
 	rename("ada", "augusta")

@@ -47,9 +47,6 @@ func newServer(tb testing.TB) *server {
 	tb.Cleanup(func() { _ = os.RemoveAll(dir) })
 	check(tb, os.Chmod(dir, 0o777))
 	s := &server{tb: tb, dir: dir, Port: gatewaytest.FreePort(), TLSPort: gatewaytest.FreePort()}
-	for s.TLSPort == s.Port {
-		s.TLSPort = gatewaytest.FreePort()
-	}
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	check(tb, err)
 	template := &x509.Certificate{
