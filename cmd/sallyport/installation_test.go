@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/sallyport-gateway/sallyport/client"
 	"github.com/sallyport-gateway/sallyport/gateway/config"
+	"github.com/sallyport-gateway/sallyport/gateway/gatewaytest"
 	"github.com/sallyport-gateway/sallyport/gateway/site"
 )
 
@@ -25,7 +25,7 @@ import (
 type installation struct {
 	t    *testing.T
 	dir  string
-	port int
+	port string
 	// home stands in for the client's config folder.
 	home string
 	http *http.Client
@@ -39,12 +39,9 @@ func must(t testing.TB, err error) {
 }
 
 func newInstallation(t *testing.T, require, extra string) *installation {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
+	httpClient, err := client.NewHTTPClient("")
 	must(t, err)
-	must(t, free.Close())
-	i := &installation{t: t, port: free.Addr().(*net.TCPAddr).Port, home: t.TempDir()}
-	i.http, err = client.NewHTTPClient("")
-	must(t, err)
+	i := &installation{t: t, port: gatewaytest.FreePort(), home: t.TempDir(), http: httpClient}
 	t.Cleanup(i.http.CloseIdleConnections)
 	i.moveTo(t.TempDir(), require, extra)
 	return i
@@ -57,9 +54,9 @@ func (i *installation) moveTo(dir, require, extra string) {
 	i.dir = dir
 	must(i.t, os.WriteFile(filepath.Join(dir, "config.hcl"), fmt.Appendf(nil, `
 state_dir   = "state"
-sign_in_url = "http://localhost:%d"
+sign_in_url = "http://localhost:%s"
 listener "public" {
-  address = "127.0.0.1:%[1]d"
+  address = "127.0.0.1:%[1]s"
   tls     = "off"
 }
 route "app" {
@@ -74,7 +71,7 @@ admin {
 `, i.port, service.URL, require, extra), 0o600))
 }
 
-func (i *installation) signInURL() string { return fmt.Sprint("http://localhost:", i.port) }
+func (i *installation) signInURL() string { return "http://localhost:" + i.port }
 
 func (i *installation) command(args ...string) *exec.Cmd {
 	cmd := exec.Command("sallyport", args...)
@@ -130,7 +127,7 @@ func (i *installation) serve() (kill func()) {
 
 // visit asks for the service, which answers with the user's name. The status is 0 if the gateway is down.
 func (i *installation) visit(token string) (status int, body string) {
-	request, err := http.NewRequest(http.MethodGet, fmt.Sprintf("http://app.localhost:%d/", i.port), nil)
+	request, err := http.NewRequest(http.MethodGet, fmt.Sprintf("http://app.localhost:%s/", i.port), nil)
 	must(i.t, err)
 	request.Header.Set("Authorization", "Bearer "+token)
 	response, err := i.http.Do(request)

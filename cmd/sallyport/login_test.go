@@ -60,7 +60,7 @@ func TestEnrolAndSignInWithFiles(t *testing.T) {
 	if _, user := i.visit(token); user != "ada" || i.run(0, "", "token") != token || !strings.Contains(i.run(0, "", "whoami"), "ada") {
 		t.Fatalf("the service saw %q, or the token was not kept", user)
 	}
-	ours, theirs := fmt.Sprintf("protocol=http\nhost=app.localhost:%d\n\n", i.port), "protocol=https\nhost=other.test\n\n"
+	ours, theirs := fmt.Sprintf("protocol=http\nhost=app.localhost:%s\n\n", i.port), "protocol=https\nhost=other.test\n\n"
 	if !strings.Contains(i.run(0, ours, "git-credential", "get"), "password="+token) || i.run(0, theirs, "git-credential", "get") != "" {
 		t.Error("git should get the token for the gateway's hosts alone")
 	}

@@ -67,7 +67,7 @@ func TestTwentyRealPeople(t *testing.T) {
 		}
 		if token, err := i.command(login(person)...).Output(); err == nil {
 			page, err := exec.Command(testenv.Program(t, "curl"), "-sf", "-H", "Authorization: Bearer "+strings.TrimSpace(string(token)),
-				fmt.Sprintf("http://app.localhost:%d/", i.port)).Output()
+				fmt.Sprintf("http://app.localhost:%s/", i.port)).Output()
 			if err != nil || string(page) != "nginx greets "+name {
 				t.Fatalf("curl got %q, %v", page, err)
 			}
