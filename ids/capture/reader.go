@@ -60,7 +60,7 @@ func NewReader(found []*files.File) (r *Reader, captures, others []*files.File) 
 		switch err := s.probe(); {
 		case err == nil:
 			r.sources, captures = append(r.sources, s), append(captures, file)
-		case errors.Is(err, errNotCapture), errors.Is(err, files.ErrEmpty) && !Expected(file):
+		case errors.Is(err, errNotCapture), errors.Is(err, files.ErrEmpty) && !namedLikeCapture(file.Path):
 			others = append(others, file)
 		case errors.Is(err, io.EOF): // a capture of nothing
 			captures = append(captures, file)

@@ -76,7 +76,7 @@ type Log struct {
 
 // Stream is a set of captures and logs, ready to be read once.
 type Stream struct {
-	// Files names the captures and logs found, and Others the rest of the files in their folders.
+	// Files names the captures and logs found, and Others the empty logs and the rest of the files in their folders.
 	Files, Others []string
 	// Size is the sum of the files' sizes, or -1 if one is a pipe.
 	Size int64
@@ -88,6 +88,7 @@ type Stream struct {
 	options  Options
 	logFiles []*files.File
 	problems []error
+	empty    []error // problems only if nothing else is found, since rotation leaves empty logs
 	event    Event
 
 	packet        flow.Packet
@@ -120,7 +121,7 @@ func Open(paths []string, options Options) (*Stream, error) {
 		}
 	}
 	if len(s.Files) == 0 {
-		return nil, cmp.Or(s.Err(), fmt.Errorf("%w in %q", ErrNothingFound, paths))
+		return nil, cmp.Or(s.Err(), errors.Join(s.empty...), fmt.Errorf("%w in %q", ErrNothingFound, paths))
 	}
 	slices.Sort(s.Files)
 	// Records of one time keep the order of their files, which must not be that of the arguments.
@@ -140,10 +141,13 @@ func (s *Stream) addLog(file *files.File) {
 		return
 	}
 	file.Discard()
-	if resembles || capture.Expected(file) {
-		s.problems = append(s.problems, files.Problem{Path: file.Path, Err: err})
-	} else {
+	switch problem := (files.Problem{Path: file.Path, Err: err}); {
+	case !resembles && !capture.Expected(file):
 		s.Others = append(s.Others, file.Path)
+	case errors.Is(err, files.ErrEmpty) && !file.IsPipe():
+		s.Others, s.empty = append(s.Others, file.Path), append(s.empty, problem)
+	default:
+		s.problems = append(s.problems, problem)
 	}
 }
 

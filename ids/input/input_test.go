@@ -2,6 +2,7 @@ package input
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/sallyport-gateway/sallyport/features/flow"
 	"github.com/sallyport-gateway/sallyport/ids/capture"
+	"github.com/sallyport-gateway/sallyport/ids/files"
 )
 
 const epoch = 1772366400
@@ -108,6 +110,28 @@ func TestALogInAFolderThatCannotBeReadIsNotPassedOver(t *testing.T) {
 	_, err := Open([]string{folderWith(t, map[string]string{"a": strings.Replace(accessLine(1), "192.0.2.1", "host.example", 1)})}, Options{})
 	if !strings.Contains(fmt.Sprint(err), "with no valid address") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnEmptyLogIsAProblemOnlyIfNothingElseIsRead(t *testing.T) {
+	dir := folderWith(t, map[string]string{"access.log": "", "access.log.1": accessLine(1), "eth0.pcap": ""})
+	empty, rotated := filepath.Join(dir, "access.log"), filepath.Join(dir, "access.log.1")
+	if s := load(t, empty, rotated); spell(s) != "1 /1" || len(s.Others) != 1 || s.Err() != nil {
+		t.Errorf("passed over %q, with %v", s.Others, s.Err())
+	}
+	if _, err := Open([]string{empty}, Options{}); !errors.Is(err, files.ErrEmpty) {
+		t.Errorf("alone, it gives %v", err)
+	}
+	// A capture always has a header, and a silent pipe may come from a command that failed.
+	for _, path := range []string{filepath.Join(dir, "eth0.pcap"), "-"} {
+		s, err := Open([]string{path, rotated}, Options{Files: files.Options{Stdin: strings.NewReader("")}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if !errors.Is(s.Err(), files.ErrEmpty) {
+			t.Errorf("%s gives %v", path, s.Err())
+		}
+		s.Close()
 	}
 }
 

@@ -19,7 +19,7 @@ const notLookedFor = "Only the pattern of flows and HTTP requests is judged. Exp
 // Summary is what a replay found.
 type Summary struct {
 	Files   int      `json:"files"`
-	Ignored []string `json:"ignored,omitempty"` // other files in the folders
+	Ignored []string `json:"ignored,omitempty"` // empty logs, and other files in the folders
 	// Problems name each file that could not be read in full, and why.
 	Problems    []string `json:"problems"`
 	Interrupted bool     `json:"interrupted,omitempty"`
