@@ -114,7 +114,7 @@ func (t *Tracker) victim(spared *Conn) *Conn {
 		heaviest := t.heaviestGroup()
 		return t.stalest(stages, heaviest, t.groups[heaviest].large(), spared)
 	case t.hasTooManyVisitors():
-		return t.leastPreferred(stages[3:], spared)
+		return t.stalestVisitor(spared)
 	}
 	return nil
 }

@@ -61,7 +61,8 @@ func (c *Conn) ReserveFrame(responseBytes int64) int {
 	return most
 }
 
-// YieldMemory takes n bytes from the visitors' room, until the next call.
+// YieldMemory takes n bytes from the visitors' room, until the next call. A reading of the heap may count some of them
+// again, which errs on the safe side: the rest are promised, and not yet filled.
 func (t *Tracker) YieldMemory(n int64) { t.change(nil, func() { t.usedElsewhere = n }) }
 
 // LendMemory says how many bytes the whole process may still grow by, or if negative must shrink by.
@@ -98,6 +99,16 @@ func (t *Tracker) unusedMemory() int64 { return t.room() - t.floodMemory() - t.v
 
 func (t *Tracker) hasTooManyVisitors() bool {
 	return t.unusedMemory()+t.lent < t.usedElsewhere && t.visitors.Len() > t.limits.Anonymous/placesPerKeptVisitor
+}
+
+// stalestVisitor ignores priority, or familiar visitors could take all the places that are kept for the newest.
+func (t *Tracker) stalestVisitor(spared *Conn) *Conn {
+	for element := t.visitors.Front(); element != nil; element = element.Next() {
+		if c := element.Value.(*Conn); c != spared {
+			return c
+		}
+	}
+	return nil
 }
 
 // isShortOfDescriptors counts two descriptors for each connection that may need an upstream. A visitor needs one,

@@ -107,6 +107,21 @@ func TestAVisitorIsEvictedBeforeItsTurnToBeClosed(t *testing.T) {
 	}
 }
 
+func TestTheNewestVisitorsStayAmongFamiliarOnes(t *testing.T) {
+	tracker := newCrowd(0)
+	tracker.hadSession = func(addr netip.Addr) bool { return addr.IsValid() }
+	for n := range 300 {
+		c := &Conn{Conn: endless{}, Peer: netip.AddrFrom4([4]byte{192, 0, 2, byte(n)}), tracker: tracker.Tracker}
+		tracker.admit(c)
+		visit(c, overTLS)
+	}
+	tracker.YieldMemory(1 << 30)
+	stillSending := tracker.add(1, overTLS)
+	if tracker.add(100, overTLS); stillSending.IsEvicted() || tracker.visitors.Len() != 4096/placesPerKeptVisitor {
+		t.Errorf("%d visitors are left; a recent stranger is evicted: %v", tracker.visitors.Len(), stillSending.IsEvicted())
+	}
+}
+
 func TestNothingIsLentInAFlood(t *testing.T) {
 	for _, spareBefore := range []int64{0, 400 << 20} {
 		tracker := newCrowd(0)
