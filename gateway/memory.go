@@ -52,8 +52,9 @@ func paceCollector(ctx context.Context, conns *listener.Tracker, ringGrowth func
 
 	p := pacer{conns: conns, ringGrowth: ringGrowth, ceiling: ceiling}
 	follow := func() {
+		collections := readMetric("/gc/cycles/total:gc-cycles") // first, so that the size is no older
 		needed := readMetric("/gc/heap/live:bytes")*5/4 + readMetric("/memory/classes/heap/stacks:bytes")
-		debug.SetMemoryLimit(p.limit(time.Now(), needed, readMetric("/gc/cycles/total:gc-cycles")))
+		debug.SetMemoryLimit(p.limit(time.Now(), needed, collections))
 	}
 	follow()
 	store.Every(ctx, sweepInterval, follow)
@@ -67,7 +68,7 @@ type pacer struct {
 	}
 	ringGrowth  func() int64
 	ceiling     int64
-	collections int64
+	collections int64 // the last that has nothing new to show
 	borrowedAt  time.Time
 }
 
@@ -75,9 +76,12 @@ type pacer struct {
 // Without a limit, a flood's garbage would double what is live. A fixed one would make a site that needs more collect without end.
 func (p *pacer) limit(now time.Time, needed, collections int64) int64 {
 	withVisitors := min(visitorsGoal-p.ringGrowth(), p.ceiling)
-	if collections != p.collections { // only a collection shows what closed connections have freed
+	if collections > p.collections { // only a collection shows what closed connections have freed
 		p.collections = collections
 		p.conns.LendMemory(withVisitors - needed)
+		if needed > withVisitors {
+			p.collections++ // one that is already under way still counts the visitors who were just closed
+		}
 	}
 	if p.conns.HasBorrowedMemory() {
 		p.borrowedAt = now

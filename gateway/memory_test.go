@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"slices"
 	"testing"
 	"time"
 )
@@ -38,6 +39,17 @@ func TestTheCollectorsLimitRisesForASiteAndNotForItsVisitors(t *testing.T) {
 	}
 	if len(account.offers) != 1 || account.offers[0] != visitorsGoal-50<<20 {
 		t.Errorf("one collection led to the offers %v", account.offers)
+	}
+}
+
+func TestVisitorsPayForAShortfallOnce(t *testing.T) {
+	account := new(visitorsAccount)
+	p := pacer{conns: account, ringGrowth: func() int64 { return 0 }, ceiling: 1 << 30}
+	for collection, excess := range []int64{20, 20, -5, -6} {
+		p.limit(time.Now(), visitorsGoal+excess, int64(collection+1))
+	}
+	if want := []int64{-20, 5, 6}; !slices.Equal(account.offers, want) {
+		t.Errorf("the offers are %v, not %v", account.offers, want)
 	}
 }
 
