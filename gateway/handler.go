@@ -25,7 +25,7 @@ func (g *Gateway) handle(w http.ResponseWriter, r *http.Request) {
 	defer q.conn.EndRequest(q.conn.BeginRequest(r))
 	if q.conn.IsEvicted() { // the service would act on it, and the reply would be cut off
 		q.conn.Abort()
-		return
+		panic(http.ErrAbortHandler)
 	}
 	g.requests.Add(&q.entry, w, r, q.conn)
 	defer g.requests.Remove(&q.entry)
