@@ -157,11 +157,13 @@ func (t *Tap) enlargeRing() error {
 	if t.options.LargeRing || budget.IsTight() {
 		return nil
 	}
-	t.options.LargeRing = true
-	live, err := capture.Listen(t.options)
+	larger := t.options
+	larger.LargeRing = true
+	live, err := capture.Listen(larger)
 	if err != nil {
 		return err
 	}
+	t.options = larger
 	t.count()
 	t.closeLive()
 	t.readFrom(live)
