@@ -3,7 +3,6 @@ package guard
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"net"
 	"net/netip"
 	"sync/atomic"
@@ -119,12 +118,7 @@ func (c *conn) refusesReply() bool {
 }
 
 // CloseWrite ends the sending direction alone.
-func (c *conn) CloseWrite() error {
-	if half, ok := c.Conn.(interface{ CloseWrite() error }); ok {
-		return half.CloseWrite()
-	}
-	return errors.ErrUnsupported
-}
+func (c *conn) CloseWrite() error { return listener.CloseWrite(c.Conn) }
 
 func (c *conn) Close() error {
 	if !c.closed.Swap(true) {
