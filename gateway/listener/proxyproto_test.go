@@ -92,15 +92,19 @@ func (l queuedListener) Accept() (net.Conn, error) {
 	return nil, net.ErrClosed
 }
 
+func (l queuedListener) dial() net.Conn {
+	near, far := net.Pipe()
+	l.conns <- near
+	return far
+}
+
 func TestConnectionsPastTheirProxyHeaderDoNotQueueWithoutBound(t *testing.T) {
 	inner := queuedListener{listen(t), make(chan net.Conn)}
 	defer close(inner.conns)
 	l := WithProxyProtocol(inner, ProxyOptions{func(netip.Addr) bool { return true }, time.Hour, hclog.NewNullLogger()})
 	defer l.Close()
 	for n := range maxAwaitedHeaders + 1 {
-		near, far := net.Pipe()
-		inner.conns <- near
-		if _, err := io.WriteString(far, version1); (err != nil) != (n == maxAwaitedHeaders) {
+		if _, err := io.WriteString(inner.dial(), version1); (err != nil) != (n == maxAwaitedHeaders) {
 			t.Fatalf("connection %d: %v", n, err)
 		}
 	}

@@ -11,19 +11,25 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 )
 
-// tlsListenerFor also returns what a client needs to trust the listener.
-func tlsListenerFor(t *testing.T, timeout time.Duration) (net.Listener, *tls.Config) {
+// sampleTLS returns a server's config, and what a client needs to trust it.
+func sampleTLS() (config, trust *tls.Config) {
 	sample := httptest.NewTLSServer(nil)
 	defer sample.Close()
-	l := WithTLS(listen(t), func() *tls.Config { return sample.TLS }, timeout, hclog.NewNullLogger())
-	t.Cleanup(func() { l.Close() })
-	trust := sample.Client().Transport.(*http.Transport).TLSClientConfig
+	trust = sample.Client().Transport.(*http.Transport).TLSClientConfig
 	trust.ServerName = "example.com"
+	return sample.TLS, trust
+}
+
+func tlsListenerFor(t *testing.T, timeout time.Duration) (l net.Listener, trust *tls.Config) {
+	config, trust := sampleTLS()
+	l = WithTLS(listen(t), func() *tls.Config { return config }, timeout, hclog.NewNullLogger())
+	t.Cleanup(func() { l.Close() })
 	return l, trust
 }
 
@@ -51,18 +57,26 @@ func TestASilentPeerDelaysNoHandshakeAndEndsWithTheListener(t *testing.T) {
 }
 
 func TestTheTLSDeadlineCoversOnlyTheHandshake(t *testing.T) {
-	l, trust := tlsListenerFor(t, time.Second)
-	valid := tls.Client(dial(t, l, ""), trust)
-	if err := valid.Handshake(); err != nil {
-		t.Fatal(err)
-	}
-	conn := accept(t, l)
-	serveHTTP(t, l)
-	if !closedByPeer(dial(t, l, ""), 10*time.Second) {
-		t.Fatal("a silent peer was kept")
-	}
-	_, _ = io.WriteString(valid, "later")
-	expect(t, conn, "later")
+	config, trust := sampleTLS()
+	config.SessionTicketsDisabled = true // a pipe has no buffer to take one
+	socket := listen(t)
+	synctest.Test(t, func(t *testing.T) {
+		inner := queuedListener{socket, make(chan net.Conn)}
+		defer close(inner.conns)
+		l := WithTLS(inner, func() *tls.Config { return config }, time.Second, hclog.NewNullLogger())
+		defer l.Close()
+		valid := tls.Client(inner.dial(), trust)
+		if err := valid.Handshake(); err != nil {
+			t.Fatal(err)
+		}
+		conn := accept(t, l)
+		go func() { _ = http.Serve(l, nil) }()
+		if !closedByPeer(inner.dial(), 2*time.Second) {
+			t.Fatal("a silent peer was kept")
+		}
+		go func() { _, _ = io.WriteString(valid, "later") }()
+		expect(t, conn, "later")
+	})
 }
 
 func TestPlainHTTPOnATLSPortIsToldSo(t *testing.T) {
