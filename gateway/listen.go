@@ -19,7 +19,6 @@ import (
 	"github.com/sallyport-gateway/sallyport/gateway/config"
 	"github.com/sallyport-gateway/sallyport/gateway/guard"
 	"github.com/sallyport-gateway/sallyport/gateway/listener"
-	"github.com/sallyport-gateway/sallyport/internal/fastconn"
 )
 
 const (
@@ -95,7 +94,7 @@ func (s *socket) close() {
 // serve starts the server of an endpoint's socket.
 func (g *Gateway) serve(e *endpoint) {
 	s, limits := e.socket, g.Config().Limits
-	accepted := fastconn.Listener(s.Listener)
+	accepted := s.Listener
 	if e.ProxyProtocol {
 		accepted = listener.WithProxyProtocol(accepted, listener.ProxyOptions{Trusted: g.isTrustedProxy, Timeout: limits.HeaderTimeout, Log: g.log})
 	}

@@ -11,8 +11,6 @@ import (
 	"os"
 	"syscall"
 	"time"
-
-	"github.com/sallyport-gateway/sallyport/internal/fastconn"
 )
 
 const (
@@ -221,7 +219,7 @@ func (c *upstreamConn) checkThenSend(fd uintptr) (done bool) {
 	if c.sent {
 		return true
 	}
-	if !fastconn.IsQuiet(fd) {
+	if !isQuietSocket(fd) {
 		c.sendErr = errStale
 		return true
 	}
@@ -231,6 +229,6 @@ func (c *upstreamConn) checkThenSend(fd uintptr) (done bool) {
 }
 
 func (c *upstreamConn) isQuiet() (quiet bool) {
-	_ = c.raw.Control(func(fd uintptr) { quiet = fastconn.IsQuiet(fd) }) // a closed socket is not
+	_ = c.raw.Control(func(fd uintptr) { quiet = isQuietSocket(fd) }) // a closed socket is not
 	return quiet
 }

@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/sallyport-gateway/sallyport/gateway/config"
-	"github.com/sallyport-gateway/sallyport/internal/fastconn"
 )
 
 const (
@@ -124,7 +123,7 @@ func (u *upstream) dial(ctx context.Context, offered ...string) (net.Conn, strea
 		u.pool.release()
 		return nil, nil, dialError{err}
 	}
-	socket := &countedSocket{fastconn.Wrap(dialed).(streamSocket), sync.OnceFunc(u.pool.release)}
+	socket := &countedSocket{dialed.(streamSocket), sync.OnceFunc(u.pool.release)}
 	if u.tls == nil {
 		return socket, socket, nil
 	}

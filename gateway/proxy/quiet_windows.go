@@ -1,4 +1,4 @@
-package fastconn
+package proxy
 
 import (
 	"unsafe"
@@ -8,8 +8,8 @@ import (
 
 var wsaPoll = windows.NewLazySystemDLL("ws2_32.dll").NewProc("WSAPoll")
 
-// IsQuiet reports whether a socket is open with nothing to read.
-func IsQuiet(fd uintptr) bool {
+// isQuietSocket reports whether a socket is open with nothing to read.
+func isQuietSocket(fd uintptr) bool {
 	const readable = 0x0100 // POLLRDNORM; errors and hang-ups are always reported
 	poll := struct {
 		fd              uintptr

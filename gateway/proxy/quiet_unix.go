@@ -1,14 +1,14 @@
-//go:build unix && !linux
+//go:build unix
 
-package fastconn
+package proxy
 
 import (
 	"errors"
 	"syscall"
 )
 
-// IsQuiet reports whether a socket is open with nothing to read.
-func IsQuiet(fd uintptr) bool {
+// isQuietSocket reports whether a socket is open with nothing to read.
+func isQuietSocket(fd uintptr) bool {
 	var one [1]byte
 	_, _, err := syscall.Recvfrom(int(fd), one[:], syscall.MSG_PEEK)
 	return errors.Is(err, syscall.EAGAIN)

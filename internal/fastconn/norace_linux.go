@@ -1,7 +1,0 @@
-//go:build !race
-
-package fastconn
-
-func raceSending([]byte) {}
-
-func raceReceived(uintptr, []byte) {}
