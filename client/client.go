@@ -141,12 +141,15 @@ func (c *Client) do(ctx context.Context, method, path, contentType string, body 
 		return ExplainTransport(c.Origin, err)
 	}
 	defer response.Body.Close()
-	decoder := json.NewDecoder(io.LimitReader(response.Body, maxReplyBytes))
+	answer, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
+	if err != nil {
+		return ExplainTransport(c.Origin, err)
+	}
 	if response.StatusCode == http.StatusOK {
-		if decoder.Decode(reply) == nil {
+		if json.Unmarshal(answer, reply) == nil {
 			return nil
 		}
-	} else if refusal := new(protocol.Error); decoder.Decode(refusal) == nil && refusal.Message != "" {
+	} else if refusal := new(protocol.Error); json.Unmarshal(answer, refusal) == nil && refusal.Message != "" {
 		needsNoSession := path == protocol.ChallengePath || path == protocol.TerminalStartPath
 		if refusal.Code == noRoute || (needsNoSession && response.StatusCode == http.StatusUnauthorized) {
 			return c.notSignInAddress(response.StatusCode)

@@ -74,7 +74,7 @@ func ExplainTransport(origin string, err error) error {
 	return fmt.Errorf("cannot reach %s: %w", origin, err)
 }
 
-// hungUp reports whether a connection was made, and ended before any answer.
+// hungUp reports whether a connection was made, and ended before a whole answer.
 func hungUp(err error) bool {
 	failed, ok := errors.AsType[*net.OpError](err)
 	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || ok && (failed.Op == "read" || failed.Op == "write") && !failed.Timeout()
